@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 import polars as pl
@@ -53,8 +54,7 @@ class Condition:
     @property
     def number(self) -> float | None:
         """The bound of a comparison."""
-        given = pl.Series(self.values)
-        return cells.to_numbers(given, cells.decimal_mark(given) or ".")[0]
+        return _as_numbers(self.values)[0]
 
     def __str__(self) -> str:
         return f"{self.variable}{self.operator}{','.join(self.values)}"
@@ -75,6 +75,14 @@ class Cohort:
 
     def conditions_json(self) -> str:
         return json.dumps([asdict(condition) for condition in self.conditions])
+
+    def conditions_on(self, name: str) -> list[Condition]:
+        return [each for each in self.conditions if cells.plain(each.variable) == cells.plain(name)]
+
+    def without(self, name: str) -> "Cohort":
+        """With no condition on this variable, and so with no name."""
+        own = self.conditions_on(name)
+        return Cohort(self.dataset, tuple(each for each in self.conditions if each not in own))
 
     @property
     def title(self) -> str:
@@ -156,9 +164,7 @@ def case_table(cohort: Cohort, level: Level, variables: Sequence[Variable]) -> p
     return table.with_columns(values.alias(name) for name, values in columns.items())
 
 
-def tally(
-    cohort: Cohort, level: Level, variables: Sequence[Variable], steps: Sequence[float]
-) -> pl.DataFrame:
+def tally(cohort: Cohort, level: Level, steps: Mapping[Variable, float | None]) -> pl.DataFrame:
     """Cases counted by the values of some variables, as columns "0", "1", ... and "cases".
 
     A number is rounded up to its step, so a bin holds its upper edge, as FFR <= 0.80 does.
@@ -166,9 +172,10 @@ def tally(
     with transaction() as database:
         query = _Query(cohort, level)
         columns, joins = [], []
-        for index, (variable, step) in enumerate(zip(variables, steps, strict=True)):
-            value = {"category": "text", "yes-no": "if(number = 1, 'yes', 'no')"}.get(variable.kind)
-            value = value or f"round(ceil(round(number / {float(step)}, 6)) * {float(step)}, 10)"
+        for index, (variable, step) in enumerate(steps.items()):
+            value = "if(number = 1, 'yes', 'no')" if variable.kind == "yes-no" else "text"
+            if step:
+                value = f"round(ceil(round(number / {float(step)}, 6)) * {float(step)}, 10)"
             owner = "patient_id" if variable.level == "patient" else "case_id"
             columns.append(f'v{index}.value AS "{index}"')
             joins.append(
@@ -202,6 +209,13 @@ def categories(dataset: str, variable: Variable) -> list[str]:
             name=variable.name,
         ).fetchall()
     return [text for (text,) in rows]
+
+
+@lru_cache(maxsize=256)
+def _as_numbers(texts: tuple[str, ...]) -> pl.Series:
+    """Cached, since a page reads the same few values for each of its queries."""
+    given = pl.Series(texts, dtype=pl.String)
+    return cells.to_numbers(given, cells.decimal_mark(given) or ".")
 
 
 class _Query:
@@ -264,7 +278,7 @@ class _Query:
 
     def _numbers(self, variable: Variable, texts: list[str]) -> list[float]:
         given = pl.Series(texts, dtype=pl.String)
-        numbers = cells.to_numbers(given, cells.decimal_mark(given) or ".")
+        numbers = _as_numbers(tuple(texts))
         numbers = numbers.fill_null(cells.to_yes_no(given)) if variable.kind == "yes-no" else numbers
         if numbers.has_nulls():
             wanted = "yes or no" if variable.kind == "yes-no" else "numbers"

@@ -33,7 +33,7 @@ def test_conditions_select_what_polars_does(demo):
 
 def test_a_bin_holds_its_upper_edge(demo):
     ffr = find_variable(list_variables("demo"), "ffr")
-    bins = tally(cohort(), "lesion", [ffr], [0.05])
+    bins = tally(cohort(), "lesion", {ffr: 0.05})
     assert bins["cases"].sum() == 102
     assert bins.filter(pl.col("0") <= 0.8)["cases"].sum() == count_cases(cohort("ffr<=0.8"), "lesion")[0]
 

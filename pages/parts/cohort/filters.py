@@ -7,28 +7,18 @@ import streamlit as st
 from pages.parts.choices import cohort_version, current_cohort, set_cohort
 from pages.parts.text import escape
 from registry.cohorts import MISSING, Cohort, Condition, categories, value_range
-from registry.readers.cells import plain
 from registry.variables import Variable, titles
 
 _BOUNDS = ({">=": "From", ">": "Over"}, {"<=": "Up to", "<": "Under"})
 
 
-def conditions_on(cohort: Cohort, name: str) -> list[Condition]:
-    return [each for each in cohort.conditions if plain(each.variable) == plain(name)]
-
-
-def without(cohort: Cohort, name: str) -> Cohort:
-    own = conditions_on(cohort, name)
-    return Cohort(cohort.dataset, tuple(each for each in cohort.conditions if each not in own))
-
-
 def set_filter(dataset: str, name: str, conditions: Sequence[Condition]) -> None:
-    set_cohort(Cohort(dataset, (*without(current_cohort(dataset), name).conditions, *conditions)))
+    set_cohort(Cohort(dataset, (*current_cohort(dataset).without(name).conditions, *conditions)))
 
 
 def show_filters(cohort: Cohort, variables: Sequence[Variable]) -> None:
     opened: list[str] = st.session_state.setdefault(f"filters {cohort.dataset}", [])
-    shown = {each.name: each for each in variables if each.name in opened or conditions_on(cohort, each.name)}
+    shown = {each.name: each for each in variables if each.name in opened or cohort.conditions_on(each.name)}
     key = f"add filter {cohort_version()}"
 
     def add() -> None:
@@ -58,7 +48,7 @@ def show_filters(cohort: Cohort, variables: Sequence[Variable]) -> None:
 
 def _category_filter(cohort: Cohort, variable: Variable) -> None:
     options = [*categories(cohort.dataset, variable), MISSING]
-    own, key = conditions_on(cohort, variable.name), f"filter {variable.name} {cohort_version()}"
+    own, key = cohort.conditions_on(variable.name), f"filter {variable.name} {cohort_version()}"
     simple = len(own) == 1 and own[0].operator == "=" and set(own[0].values) <= set(options)
 
     def change() -> None:
@@ -77,7 +67,7 @@ def _category_filter(cohort: Cohort, variable: Variable) -> None:
 
 
 def _range_filter(cohort: Cohort, variable: Variable) -> None:
-    own = conditions_on(cohort, variable.name)
+    own = cohort.conditions_on(variable.name)
     st.markdown(escape(variable.title))
 
     def change(key: str, operators: dict[str, str], operator: str) -> None:
