@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.workflows.predicting import predict, scorable_tasks
+from engine.workflows.predicting import scorable_tasks
 from pages.parts import predictions as parts
 from pages.parts.choices import dead_end, pick_cohort, pick_dataset
 from pages.parts.text import show_caveats
@@ -21,7 +21,7 @@ with files:
 if saved is None:
     dead_end("No finished model can score this dataset yet.", "train", "Train a model")
 
-predictions = predict(saved, cohort)
+predictions = parts.score(saved, cohort)
 show_caveats(predictions.caveats)
 parts.offer_shared_variables(predictions)
 views = ("External validation", "Scores")

@@ -9,7 +9,7 @@ import streamlit as st
 from engine.evaluation.triage import Targets
 from engine.models.base import Explanation
 from engine.workflows.image_studies import explain_with
-from engine.workflows.predicting import Predictions, retrain_on_shared
+from engine.workflows.predicting import Predictions, predict, retrain_on_shared
 from engine.workflows.results import Scores
 from engine.workflows.run_files import spec_of
 from engine.workflows.saved_models import (
@@ -23,11 +23,14 @@ from engine.workflows.saved_models import (
 from engine.workflows.training import current_runs
 from pages.parts.case import show_pictures, show_reasons, show_verdict
 from pages.parts.choices import pick, remember, run_title
-from pages.parts.importing.source import once
+from pages.parts.memory import forget, once
 from pages.parts.results import evidence, subgroups, triage
 from pages.parts.results.headline import show_headline
 from pages.parts.runs import show_unfinished
 from pages.parts.text import escape, offer_csv, pick_row, show_tabs
+from registry.cohorts import Cohort
+from registry.datasets import list_datasets
+from registry.runs import list_runs
 
 
 def pick_model(tasks: set[str]) -> SavedModel | None:
@@ -46,7 +49,14 @@ def pick_model(tasks: set[str]) -> SavedModel | None:
     if chosen in runs and runs[chosen].active:
         show_unfinished(runs[chosen])
         st.stop()
-    return get_saved_model(chosen)
+    return once("saved model", chosen, lambda: get_saved_model(chosen))
+
+
+def score(saved: SavedModel, cohort: Cohort) -> Predictions:
+    """Again only when a dataset has changed: the model's own decides who counts as a training patient."""
+    with st.spinner("Scoring the cases"):
+        inputs = (saved.id, bool(list_runs(id=saved.id)), cohort, list_datasets())
+        return once("predictions", inputs, lambda: predict(saved, cohort))
 
 
 def show_model_files(saved: SavedModel | None) -> None:
@@ -71,6 +81,7 @@ def show_model_files(saved: SavedModel | None) -> None:
             with TemporaryDirectory() as folder:
                 (path := Path(folder) / "The file").write_bytes(upload.getvalue())
                 remember(run=load_model_file(path).id)
+            forget("saved model", "predictions")
             st.rerun()
 
 

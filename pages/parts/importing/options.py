@@ -7,7 +7,8 @@ import polars as pl
 import streamlit as st
 
 from engine.errors import InputError
-from pages.parts.importing.source import Source, once
+from pages.parts.importing.source import Source
+from pages.parts.memory import once
 from pages.parts.text import escape
 from registry.readers import fields, roles
 from registry.readers.finding import find_tables

@@ -1,16 +1,13 @@
 """Where an import's files come from."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import streamlit as st
 
+from pages.parts.memory import once
 from registry.files import Staging
 from registry.uploads import MOST_UPLOAD_MB, unpack
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -20,14 +17,6 @@ class Source:
     path: Path
     name: str
     staging: Staging | None = None
-
-
-def once(name: str, inputs: object, work: Callable[[], Result]) -> Result:
-    """What `work` gave for these inputs, kept in this tab's memory alone."""
-    if name not in st.session_state or st.session_state[name][0] != inputs:
-        st.session_state.pop(name, None)
-        st.session_state[name] = (inputs, work())
-    return st.session_state[name][1]
 
 
 def pick_source() -> Source | None:

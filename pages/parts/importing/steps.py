@@ -10,7 +10,8 @@ from engine.errors import InputError
 from engine.workflows.importing import import_study
 from pages.parts.choices import remember
 from pages.parts.importing.options import pick_options
-from pages.parts.importing.source import Source, once, pick_source
+from pages.parts.importing.source import Source, pick_source
+from pages.parts.memory import once
 from pages.parts.text import escape
 from registry.datasets import list_datasets
 from registry.importing import Summary
