@@ -13,6 +13,7 @@ import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, ConfigDict
 
+from engine import disk
 from engine.errors import InputError
 
 
@@ -35,10 +36,9 @@ class Value(BaseModel):
             return {"": name}
 
         header = json.dumps(self.model_dump(), default=set_aside)
-        partial = path.with_name(path.name + ".partial")
         # One entry, since safetensors writes several in a random order and equal values should give equal files.
-        safetensors.numpy.save_file(arrays, partial, metadata={_checksum(header, arrays): header})
-        partial.replace(path)
+        with disk.writing(path) as partial:
+            safetensors.numpy.save_file(arrays, partial, metadata={_checksum(header, arrays): header})
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import duckdb
 
+from engine import disk
 from engine.errors import InputError
 from registry import files
 from registry.datasets import list_datasets
@@ -27,9 +28,9 @@ def back_up(path: Path) -> None:
     """Files never change once written, so most are copied before the lock is taken."""
     if path.exists() and not _is_backup(path):
         raise InputError(f"{path} is not a backup, and would be overwritten.")
-    with transaction():
-        partial = path.with_name(f"{path.name}.partial")
-    try:
+    with transaction():  # A new registry has no database yet.
+        pass
+    with disk.writing(path) as partial:
         partial.touch(mode=0o600)
         with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             _add_files(archive)
@@ -37,9 +38,6 @@ def back_up(path: Path) -> None:
                 _add_files(archive)
                 for part in filter(Path.exists, (database, log_of(database))):
                     archive.write(part, part.name)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def restore(path: Path) -> None:
@@ -61,13 +59,13 @@ def restore(path: Path) -> None:
         with exclusive() as database:
             for model in subfolder("models").glob("*.coronet"):
                 if not (staging.path / "models" / model.name).exists():
-                    model.unlink()
+                    disk.remove(model)
             for file in [each for each in staging.path.glob("*/**/*") if each.is_file()]:
                 (target := home() / file.relative_to(staging.path)).parent.mkdir(parents=True, exist_ok=True)
-                file.replace(target)
-            log_of(database).unlink(missing_ok=True)
+                disk.replace(file, target)
+            disk.remove(log_of(database))
             restored.chmod(0o600)
-            restored.replace(database)
+            disk.replace(restored, database)
     files.sweep()
 
 

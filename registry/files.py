@@ -14,6 +14,7 @@ from uuid import uuid4
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from engine import disk
 from registry.store import subfolder, transaction
 
 _OUR_NAMES = re.compile(r"[0-9a-f]{32,}(\.png)?|r[0-9a-f]{7}")
@@ -37,13 +38,13 @@ class Staging:
 
     def keep(self, name: str) -> None:
         """Call this inside the transaction that stores the name."""
-        (self.path / name).replace(stored(name))
+        disk.replace(self.path / name, stored(name))
 
     def keep_scans(self) -> None:
         """The same, for all the pictures that were written here under their content hash."""
         folder = scans_folder()
         for path in self.path.glob("*.png"):
-            path.replace(folder / path.name)
+            disk.replace(path, folder / path.name)
 
 
 def scans_folder() -> Path:
@@ -57,33 +58,40 @@ def stored(name: str) -> Path:
 
 
 def _forget_all(folder: Path, pictures: Sequence[str]) -> None:
-    shutil.rmtree(folder / "cache", ignore_errors=True)
+    disk.remove(folder / "cache")
 
 
-def sweep(forget: Callable[[Path, Sequence[str]], None] = _forget_all) -> None:
+def sweep(forget: Callable[[Path, Sequence[str]], None] = _forget_all) -> list[Path]:
     """Delete the files that nothing names. Call it after a change is committed, never inside its transaction.
 
-    `forget` deletes what models have made of some scans, before the scans go.
+    `forget` deletes what models have made of some scans, before the scans go. Returns what could not be
+    deleted, as when another program has it open. The next sweep tries again.
     """
     with transaction() as database:
         shown = """SELECT unnest([picture, mask]) FROM scans
                    UNION SELECT picture FROM retained WHERE run IN (SELECT id FROM runs)"""
         pictures = {name for (name,) in database.execute(shown).fetchall()}
-        if unnamed := [path for path in _ours("scans") if path.stem not in pictures]:
-            forget(scans_folder(), [path.stem for path in unnamed])
-            for path in unnamed:
-                path.unlink(missing_ok=True)
+        if scans := [path for path in _ours("scans") if path.stem not in pictures]:
+            with suppress(OSError):
+                forget(scans_folder(), [path.stem for path in scans])
+                _remove(scans)
             database.execute("DELETE FROM retained WHERE run NOT IN (SELECT id FROM runs)")
         names = "SELECT file FROM profiles UNION SELECT file FROM images UNION SELECT id FROM runs"
         named = {name for (name,) in database.execute(names).fetchall()}
-        for path in (*_ours("pictures"), *_ours("runs")):
-            if path.name not in named:
-                shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
+        _remove(others := [path for path in (*_ours("pictures"), *_ours("runs")) if path.name not in named])
+        left = list(filter(Path.exists, scans + others))
     for folder in filter(Path.is_dir, _ours("incoming")):
         with suppress(Timeout):
             lock = _lock(folder)
             lock.acquire(timeout=0)
             _discard(folder, lock)
+    return left
+
+
+def _remove(paths: Sequence[Path]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            disk.remove(path)
 
 
 def _ours(folder: str) -> list[Path]:

@@ -67,7 +67,8 @@ def list_runs(**equal: str) -> list[Run]:
     with transaction() as database:
         rows = database.records(
             f"""SELECT runs.* EXCLUDE (revision), simulated, runs.revision <> datasets.revision AS needs_check
-                FROM runs JOIN datasets ON dataset = name WHERE {where} ORDER BY runs.created_at DESC""",
+                FROM runs JOIN datasets ON dataset = name WHERE {where}
+                ORDER BY runs.created_at DESC, runs.rowid DESC""",
             **equal,
         )
     for row in rows:

@@ -1,6 +1,8 @@
 """Uploaded files and archives, laid out as a study folder."""
 
+import re
 import shutil
+import sys
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -15,6 +17,10 @@ from registry.readers.folder import entries
 MOST_UPLOAD_MB = 2_000
 MOST_UNPACKED_BYTES = 20 * 10**9
 MOST_FILES = 100_000
+_NOT_ON_WINDOWS = re.compile(
+    r'^(con|conin\$|conout\$|prn|aux|nul|(com|lpt)[1-9¹²³]) *(\.|$)|[<>"|?*\x00-\x1f]', re.I
+)
+"""Its devices, whatever their suffix, and the characters that it allows in no name."""
 
 
 def unpack(uploads: Sequence[tuple[str, IO[bytes]]], folder: Path) -> Path:
@@ -77,4 +83,6 @@ def _inside(folder: Path, upload: str, member: str) -> Path:
         or any(not part.strip(". ") or ":" in part for part in written.parts)
     ):
         raise InputError(f"{upload} holds {member!r}, which would lie outside its folder.")
+    if sys.platform == "win32" and any(map(_NOT_ON_WINDOWS.search, written.parts)):
+        raise InputError(f"{upload} holds {member!r}, a name that Windows does not allow: rename it.")
     return folder.joinpath(*written.parts)

@@ -20,7 +20,7 @@ def prepare(extra: str = "") -> None:
         sys.exit(f"Coronet needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
     recipe = hashlib.sha256(str(ROOT).encode() + b"".join((ROOT / name).read_bytes() for name in _RECIPE))
     stamps = [VENV / f"installed{name}" for name in {"", extra}]
-    if all(stamp.exists() and stamp.read_text() == recipe.hexdigest() for stamp in stamps):
+    if all(stamp.exists() and stamp.read_text("ascii") == recipe.hexdigest() for stamp in stamps):
         return
     if not any(PROGRAMS.glob("pip*")):
         print(f"Making a Python environment in {VENV}", file=sys.stderr)
@@ -29,8 +29,16 @@ def prepare(extra: str = "") -> None:
     project = f".[{extra}]" if extra else "."
     if run("python", "-m", "pip", "install", "--constraint", "requirements.txt", "--editable", project):
         sys.exit("The libraries could not be installed: see pip's message above.")
+    escape_link(VENV)
     for stamp in stamps:
-        stamp.write_text(recipe.hexdigest())
+        stamp.write_text(recipe.hexdigest(), "ascii")
+
+
+def escape_link(environment: Path) -> None:
+    """pip names the checkout in UTF-8, and Python 3.11 on Windows reads that in its code page: José is lost."""
+    for link in environment.glob("[Ll]ib/**/site-packages/_*coronet.pth"):
+        if not (checkout := link.read_text("utf-8").strip()).isascii():
+            link.write_text(f"import sys; sys.path.append({checkout!a})", "ascii")
 
 
 def run(program: str, *arguments: str) -> int:

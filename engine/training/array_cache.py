@@ -10,6 +10,8 @@ from typing import Self
 import numpy as np
 from filelock import FileLock, Timeout
 
+from engine import disk
+
 KEY_DIGITS = 32
 """Of a content hash. The name of a pair of pictures then fits within Windows' limit on a path."""
 PATIENCE_S = 0.5
@@ -55,7 +57,8 @@ class CachedArrays:
         return len(self.paths)
 
     def __getitem__(self, position: int) -> np.ndarray:
-        return np.load(self.paths[position], mmap_mode="r")
+        """Read, not mapped: Windows cannot delete a file while an array maps it."""
+        return np.load(self.paths[position])
 
     def take(self, positions: np.ndarray) -> Self:
         chosen = copy.copy(self)
@@ -64,14 +67,13 @@ class CachedArrays:
 
     def _write(self, position: int, make: Callable[[int], np.ndarray]) -> None:
         if not (path := self.paths[position]).exists():
-            with (partial := path.with_suffix(".partial")).open("wb") as file:
+            with disk.writing(path) as partial, partial.open("wb") as file:
                 np.save(file, make(position))
-            partial.replace(path)
 
 
 def forget(folder: Path | str, pictures: Sequence[str]) -> None:
     """Delete everything that was made from these pictures, as when their patient is deleted."""
     keys = {picture[:KEY_DIGITS] for picture in pictures}
     for path in Path(folder).glob("cache/*/*"):
-        if keys.intersection(path.stem.split("-")):
-            path.unlink(missing_ok=True)
+        if keys.intersection(path.name.partition(".")[0].split("-")):
+            disk.remove(path)

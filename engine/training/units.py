@@ -73,7 +73,7 @@ def choose(job: Job, report: Report) -> Settings:
 
 
 def fit(job: Job, searched: tuple[str, ...], fold: int, report: Report) -> FoldResult:
-    context, started = job.begin(report), time.monotonic()
+    context, started = job.begin(report), time.perf_counter()
     fitting = replace(context, report=lambda done, **losses: report(_FITTING * done, **losses))
     fitted = fit_fold(job.family, job.settings, job.cases, job.folds, fitting, fold)
     model, explanations = fitted.model if job.most_bytes is not None else None, {}
@@ -89,7 +89,7 @@ def fit(job: Job, searched: tuple[str, ...], fold: int, report: Report) -> FoldR
         training_accuracy=fitted.training_accuracy,
         chosen={name: getattr(fitted.model.settings, name) for name in searched},
         device=context.device,
-        seconds=time.monotonic() - started,
+        seconds=time.perf_counter() - started,
     )
     return FoldResult(record, model, explanations)
 

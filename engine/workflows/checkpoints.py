@@ -1,7 +1,7 @@
 """Doing a run's units of work once: each is kept as it finishes, and a resumed run does only the rest."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from engine import disk
 from engine.evaluation.predictions import HeldOut
 from engine.training import units
 from engine.training.cross_validation import CHOICES, FINAL, pool
@@ -71,4 +72,5 @@ def tidy(run: Run) -> None:
     """Remove half-written files and, from a finished run, the checkpoints."""
     for pattern in ("*.partial", ".tmp*", *["unit*", "traceback.txt"] * (run.status == "finished")):
         for path in list(run.folder.glob(pattern)):
-            path.unlink(missing_ok=True)
+            with suppress(OSError):  # Another program has it open, and it does no harm.
+                disk.remove(path)

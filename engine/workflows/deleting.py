@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from engine import disk
 from engine.errors import InputError
+from engine.training.array_cache import forget
 from engine.workflows.run_files import load_snapshot
 from engine.workflows.saved_models import loaded_ids, loaded_path
-from engine.workflows.scans import sweep
-from registry import cohorts, datasets, runs
+from registry import cohorts, datasets, files, runs
 from registry.cohorts import Cohort, Condition
 from registry.observations import settle
 from registry.store import transaction
@@ -33,12 +34,16 @@ class Deletion:
             for run in self.runs():
                 runs.remove_run(run.id)
             self.remove()
-        sweep()
+        if left := files.sweep(forget):
+            raise InputError(
+                f"Deleted {self.subject}, but not {left[0]}: close any program that has it open. "
+                "It will go with the next import or deletion."
+            )
 
 
 def of_run(run_id: str) -> Deletion:
     if run_id in loaded_ids() and not runs.list_runs(id=run_id):
-        return Deletion(f"the loaded model {run_id}", list, loaded_path(run_id).unlink)
+        return Deletion(f"the loaded model {run_id}", list, lambda: disk.remove(loaded_path(run_id)))
     run = runs.get_run(run_id)
     return Deletion(f"run {run.id}", lambda: [run])
 

@@ -1,5 +1,6 @@
 """Where a run came from, and how to make it again."""
 
+import re
 import shlex
 
 from engine.spec import RunSpec
@@ -24,7 +25,7 @@ def repeating_commands(run: Run) -> list[list[str]]:
 
 
 def repeating_text(run: Run) -> str:
-    return "\n".join(map(shlex.join, repeating_commands(run)))
+    return "\n".join(" ".join(map(_quoted, words)) for words in repeating_commands(run))
 
 
 def runs_tried(run: Run) -> tuple[int, int]:
@@ -56,6 +57,17 @@ def provenance(run: Run, spec: RunSpec) -> dict[str, str]:
         "Finished": f"{run.ended_at:%Y-%m-%d %H:%M} UTC, on the {run.summary['device'].upper()}",
         "Versions": ", ".join(f"{name} {version}" for name, version in run.summary["versions"].items()),
     }
+
+
+def _quoted(word: str) -> str:
+    """In double quotes where those mean the same to every shell, since Windows' cmd knows no others.
+
+    >>> print(*map(_quoted, ["folds=5", "age>=60", "vessel!=LAD,RCA", "cost=$5"]))
+    folds=5 "age>=60" "vessel!=LAD,RCA" 'cost=$5'
+    """
+    if re.fullmatch(r"[\w=-]+", word, re.ASCII):
+        return word
+    return shlex.quote(word) if re.search(r'["$`\\\u201c-\u201e]|!(?!=)', word) else f'"{word}"'
 
 
 def _each(option: str, values: list[str]) -> list[str]:

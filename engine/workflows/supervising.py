@@ -7,10 +7,12 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from engine import disk
 from registry import runs
 from registry.store import home, transaction
 
@@ -26,7 +28,7 @@ def worker_lock() -> BaseFileLock:
 
 
 def worker_has_started() -> None:
-    (home() / "worker.starting").unlink(missing_ok=True)
+    disk.remove(home() / "worker.starting")
 
 
 def mark_abandoned_runs() -> None:
@@ -44,13 +46,14 @@ def supervise() -> None:
         except Timeout:
             return
         starting = home() / "worker.starting"
-        if starting.exists() and time.time() - starting.stat().st_mtime < _SECONDS_TO_START:
-            return
+        with suppress(FileNotFoundError):
+            if time.time() - starting.stat().st_mtime < _SECONDS_TO_START:
+                return
         log = home() / "worker.log"
         complaints = (
             starting.exists() and log.exists() and log.read_text("utf-8", "replace").strip().splitlines()
         )
-        starting.unlink(missing_ok=True)
+        disk.remove(starting)
         queued = runs.list_runs(status="queued")
         if complaints:  # Another try would end the same way, and the runs would wait for ever.
             for run in queued:
@@ -61,16 +64,19 @@ def supervise() -> None:
 
 
 def _start_worker() -> None:
-    if sys.platform == "win32":
-        detached = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
-    else:
-        detached = {"start_new_session": True}
+    """Out of reach of the terminal's Ctrl+C and of its closing."""
+    flags = 0
+    if (
+        sys.platform == "win32"
+    ):  # With a hidden console: given none, each of its own processes would open a window.
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     with (home() / "worker.log").open("wb") as log:
-        subprocess.Popen(  # type: ignore[call-overload]
+        subprocess.Popen(
             [sys.executable, "-P", _LAUNCHER, "worker"],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             env=os.environ | {"CORONET_HOME": str(home())},
-            **detached,
+            start_new_session=True,
+            creationflags=flags,
         )

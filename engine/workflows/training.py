@@ -32,18 +32,13 @@ def submit(cohort: Cohort, spec: RunSpec, device: str = "auto", scheduler: str =
     if device not in ("auto", "cpu", "cuda"):
         raise InputError(f"There is no device {device!r}. There are: auto, cpu, cuda.")
     if device == "cuda" or scheduler:
-        known = runs.find_run(
-            dataset=cohort.dataset,
-            conditions=cohort.conditions_json(),
-            key=spec.key(select(cohort, spec).fingerprint()),
-        )
+        known = _find(cohort, spec, select(cohort, spec))
         if not (known and known.status == "finished"):
             _check_place(device, scheduler)
     with transaction():
         supervise()
         selection = select(cohort, spec)
-        key = spec.key(selection.fingerprint())
-        if run := runs.find_run(dataset=cohort.dataset, conditions=cohort.conditions_json(), key=key):
+        if run := _find(cohort, spec, selection):
             if run.active or run.status == "finished":
                 return run, True
             run = runs.queue_again(run, device, scheduler)
@@ -51,6 +46,11 @@ def submit(cohort: Cohort, spec: RunSpec, device: str = "auto", scheduler: str =
             run = _add(cohort, spec, selection, device, scheduler)
     supervise()
     return run, False
+
+
+def _find(cohort: Cohort, spec: RunSpec, selection: Selection) -> Run | None:
+    key = spec.key(selection.fingerprint())
+    return runs.find_run(dataset=cohort.dataset, conditions=cohort.conditions_json(), key=key)
 
 
 def _add(cohort: Cohort, spec: RunSpec, selection: Selection, device: str, scheduler: str) -> Run:

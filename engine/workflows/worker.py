@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from filelock import Timeout
 
-from engine import __version__
+from engine import __version__, disk
 from engine.errors import InputError
 from engine.evaluation.metrics import pooled_auc
 from engine.evaluation.predictions import HeldOut
@@ -77,8 +77,9 @@ def _attend(run: Run) -> None:
         _finish(run)
     except Exception as error:  # A fault of one run must not stop those behind it.
         fault = error
-    reserve.unlink(missing_ok=True)
-    ask_to_stop(run)
+    with suppress(OSError):
+        disk.remove(reserve)
+        ask_to_stop(run)
     tidy(run)
     with transaction():
         # Meanwhile it may have been cancelled, and even queued again, or deleted.

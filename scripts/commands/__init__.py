@@ -5,7 +5,7 @@ import sys
 import typer
 
 from engine.errors import InputError
-from scripts.commands import data, evidence, housekeeping, predicting, runs, serving
+from scripts.commands import data, evidence, exporting, housekeeping, predicting, runs, serving
 
 app = typer.Typer(
     help="From coronary imaging and spreadsheets to a model and honest results. For research use only.",
@@ -13,14 +13,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (serving, data, runs, evidence, predicting, housekeeping):
+for module in (serving, data, runs, evidence, predicting, exporting, housekeeping):
     app.add_typer(module.app)
 
 
 def run() -> None:
     """A user's mistake is one line on stderr and exit status 2."""
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    for stream in (sys.stdout, sys.stderr):  # The same bytes on every system, and a cell's own line ends.
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="coronet", standalone_mode=False))
     except InputError as error:

@@ -7,17 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from engine.errors import InputError
-from scripts.commands.terminal import DatasetOption, RunArgument, listed, pairs, print_table, tell
+from scripts.commands.terminal import DatasetOption, listed, pairs, print_table, tell
 
 if TYPE_CHECKING:
     from registry.importing import Summary
 
 app = typer.Typer()
 app.add_typer(cohort := typer.Typer(help="Save a cohort."), name="cohort")
-app.add_typer(export := typer.Typer(help="Print a table as CSV."), name="export")
 
 Repeated = list[str] | None
-CohortOption = Annotated[str | None, typer.Option("--cohort", help="Only this saved cohort.")]
 
 
 @app.command("import")
@@ -53,6 +51,7 @@ def import_(
     from engine.workflows.importing import import_study
     from registry.readers.options import ImportOptions
 
+    paths = [found for path in paths for found in _matches(path)]
     if dataset is None:
         if len(paths) > 1 or not paths[0].is_dir():
             raise InputError("Name the dataset with --dataset.")
@@ -153,57 +152,11 @@ def cohorts() -> None:
     print_table(cohorts_table(), "There are no saved cohorts. Try `coronet cohort save`.")
 
 
-@export.command()
-def patients(dataset: DatasetOption, cohort: CohortOption = None) -> None:
-    """One row a patient."""
-    from registry.cohorts import get_cohort
-    from registry.exporting import cases_csv
-
-    print(cases_csv(get_cohort(dataset, cohort), "patient"), end="")
-
-
-@export.command()
-def lesions(dataset: DatasetOption, cohort: CohortOption = None) -> None:
-    """One row a lesion, with its measurements."""
-    from registry.cohorts import get_cohort
-    from registry.exporting import cases_csv
-
-    print(cases_csv(get_cohort(dataset, cohort), "lesion"), end="")
-
-
-@export.command("variables")
-def export_variables(dataset: DatasetOption) -> None:
-    """Each variable's type, role, unit and group, as a study folder's `variables` table."""
-    from engine.workflows.listings import variables_table
-    from registry.exporting import to_csv
-
-    print(to_csv(variables_table(dataset)), end="")
-
-
-@export.command()
-def eyes(dataset: DatasetOption, cohort: CohortOption = None) -> None:
-    """One row an eye, with its thickness and its response."""
-    from registry.cohorts import get_cohort
-    from registry.exporting import cases_csv
-
-    print(cases_csv(get_cohort(dataset, cohort), "eye"), end="")
-
-
-@export.command()
-def profiles(dataset: DatasetOption) -> None:
-    """One row a frame, proximal to distal."""
-    from registry.exporting import profiles_csv
-
-    print(profiles_csv(dataset), end="")
-
-
-@export.command()
-def predictions(run: RunArgument) -> None:
-    """One row a case: what the fold that held it out predicted."""
-    from engine.workflows.results import load_results
-    from engine.workflows.training import current_run
-
-    print(load_results(current_run(run)).predictions_csv(), end="")
+def _matches(path: Path) -> list[Path]:
+    """Windows' shells leave `*.csv` to the program."""
+    if path.exists() or "*" not in path.name:
+        return [path]
+    return sorted(path.parent.glob(path.name.replace("[", "[[]").replace("**", "*")), key=str) or [path]
 
 
 def _tell_progress(done: int, total: int) -> None:

@@ -1,5 +1,6 @@
 import io
 import zipfile
+from types import SimpleNamespace
 
 import pytest
 
@@ -43,3 +44,11 @@ def test_damage_and_namesakes_are_named(tmp_path):
         unpack([("study.zip", io.BytesIO(archive({"a.csv": "a"})[1].getvalue()[:40]))], tmp_path)
     with pytest.raises(InputError, match=r"two files named a\.csv"):
         unpack([("a.csv", io.BytesIO(b"a")), archive({"a.csv": "b"})], tmp_path)
+
+
+@pytest.mark.parametrize("name", ["CON", "aux.csv", "study/Nul .tar.gz", "com1/a.png", "which?.csv"])
+def test_windows_is_given_no_device_or_forbidden_character(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(uploads, "sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(InputError, match="Windows does not allow"):
+        unpack([archive({name: "b"})], tmp_path)
+    assert (unpack([archive({"control.csv": "a", "com10.csv": "b"})], tmp_path) / "com10.csv").is_file()
