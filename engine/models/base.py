@@ -36,8 +36,8 @@ class Context:
 
     Attributes:
         seed: The source of all randomness.
-        report: Call it often with the share done and, for a curve, `loss=` and `inner_loss=` once an epoch.
-            It raises when the run has been cancelled.
+        report: Call it often with the share done and, for a curve, `loss=` and `inner_loss=` once an epoch;
+            `accuracy` and `precision` go likewise. It raises when the run has been cancelled.
     """
 
     seed: int = 0

@@ -10,7 +10,8 @@ from engine.evaluation.metrics import summarise
 from engine.evaluation.permutation import permutation_p_value
 from engine.evaluation.predictions import HeldOut
 from engine.reporting.evidence import mean_text
-from engine.reporting.figures.evidence import learning_plot, overlaid_roc, permutation_plot
+from engine.reporting.figures.evidence import learning_plot, permutation_plot
+from engine.reporting.figures.performance import roc
 from engine.reporting.sections import Block, Caution, Figure, Table
 from engine.reporting.tables import metrics_table
 from engine.reporting.text import METRICS, OPTIMISTIC, value_text
@@ -59,7 +60,7 @@ def optimism(protocols: Mapping[str, HeldOut]) -> list[Block]:
             table.with_columns(pl.Series("Difference", differences)),
             f"The same cases, folds and seed. {OPTIMISTIC}",
         ),
-        *([Figure("ROC curves under both protocols", overlaid_roc(models))] if two_classes else []),
+        *([Figure("ROC curves under both protocols", roc(models))] if two_classes else []),
     ]
 
 

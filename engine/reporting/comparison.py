@@ -12,11 +12,16 @@ from engine.evaluation.ensemble import member_spread
 from engine.evaluation.metrics import Summary, pooled_auc
 from engine.evaluation.predictions import HeldOut
 from engine.reporting.evidence import mean_text, spread_caption
-from engine.reporting.figures.evidence import differences_plot, overlaid_roc
+from engine.reporting.figures.evidence import differences_plot
+from engine.reporting.figures.performance import roc
 from engine.reporting.sections import Block, Caution, Figure, Table, p_text
 from engine.reporting.tables import metric_cells, spread_table
-from engine.reporting.text import estimate_text, value_text
+from engine.reporting.text import METRICS, estimate_text, value_text
 
+NOT_INDEPENDENT = Caution(
+    "Repeats on the same patients are not independent. These tests show whether the order survives "
+    "another split, not whether it holds for new patients: the paired differences answer that."
+)
 _DIAGNOSTIC = ("auc", "accuracy", "sensitivity", "specificity", "ppv", "npv")
 _ERRORS = ("mae", "me", "mse", "correlation")
 _MOST_OPEN_PAIRS = 10
@@ -59,9 +64,7 @@ def ranking(
     blocks: list[Block] = [Table("Models in order of AUC", pl.DataFrame(rows), caption)]
     first = next(iter(models.values()))
     if len(first.classes) == 2 and pooled_auc(first) is not None:
-        blocks.append(
-            Figure("ROC curves", overlaid_roc(models), "The diamond is the operating point of the first.")
-        )
+        blocks.append(Figure("ROC curves", roc(models), "Diamonds are the models' operating points."))
     return blocks
 
 
@@ -102,15 +105,15 @@ def differences(pairs: Sequence[Comparison], lead: str) -> list[Block]:
     ]
 
 
-def rank_tests(names: Sequence[str], aucs: np.ndarray) -> list[Block]:
-    """`aucs` is shaped (splits, models)."""
-    aucs = aucs[np.isfinite(aucs).all(axis=1)]
-    friedman, nemenyi, wilcoxon = ranks.friedman(aucs), ranks.nemenyi(aucs), ranks.wilcoxon(aucs)
+def rank_tests(names: Sequence[str], results: np.ndarray, metric: str) -> list[Block]:
+    """`results` is shaped (splits, models)."""
+    results, title = results[np.isfinite(results).all(axis=1)], METRICS[metric].title
+    friedman, nemenyi, wilcoxon = ranks.friedman(results), ranks.nemenyi(results), ranks.wilcoxon(results)
     if friedman is None or nemenyi is None or wilcoxon is None:
-        return ["Too few splits could be trained for rank tests."]
+        return [f"Too few splits gave every model's {title} for rank tests."]
     order = np.argsort(friedman.mean_ranks, kind="stable").tolist()
     table = [
-        (names[model], f"{friedman.mean_ranks[model]:.2f}", mean_text("auc", aucs[:, model].tolist()))
+        (names[model], f"{friedman.mean_ranks[model]:.2f}", mean_text(metric, results[:, model].tolist()))
         for model in order
     ]
     pairs = list(combinations(order, 2))
@@ -124,22 +127,18 @@ def rank_tests(names: Sequence[str], aucs: np.ndarray) -> list[Block]:
     ]
     p_value = p_text(friedman.p_value)
     overall = (
-        f"Over {len(aucs)} splits, Friedman's test that the models rank alike gives χ² = {friedman.statistic:.1f}, "
-        f"p {'' if '<' in p_value else '= '}{p_value}. By Nemenyi's test, mean ranks differ when they are more "
-        f"than {nemenyi.critical_difference:.2f} apart."
+        f"Over {len(results)} splits, Friedman's test that the models rank alike by {title} gives "
+        f"χ² = {friedman.statistic:.1f}, p {'' if '<' in p_value else '= '}{p_value}. By Nemenyi's test, "
+        f"mean ranks differ when they are more than {nemenyi.critical_difference:.2f} apart."
     )
     return [
         overall if len(names) > 2 else "With two models, read Wilcoxon's test: Friedman's needs three.",
-        Caution(
-            "Repeats on the same patients are not independent. These tests show whether the order survives "
-            "another split, not whether it holds for new patients: the paired differences answer that."
+        Table(
+            f"Ranks by {title} over repeated splits",
+            pl.DataFrame(table, ["Model", "Mean rank", f"{title} ± SD"], orient="row"),
         ),
         Table(
-            "Ranks over repeated splits",
-            pl.DataFrame(table, ["Model", "Mean rank", "AUC ± SD"], orient="row"),
-        ),
-        Table(
-            "Pairs over repeated splits",
+            f"Pairs by {title} over repeated splits",
             pl.DataFrame(
                 tests, ["First", "Second", "Nemenyi p", "Wilcoxon p", "Wilcoxon p, Holm"], orient="row"
             ),

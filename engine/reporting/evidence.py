@@ -1,7 +1,6 @@
 """What a reviewer asks of one set of held-out predictions, wherever they were made."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,10 +15,10 @@ from engine.evaluation.regression import bland_altman
 from engine.evaluation.triage import Targets, triage_performance
 from engine.evaluation.usefulness import net_benefit, precision_recall
 from engine.reporting.figures import evidence as figures
-from engine.reporting.figures.performance import confusion_matrix, ffr_scatter
+from engine.reporting.figures.performance import confusion_matrix, ffr_scatter, roc
 from engine.reporting.sections import Block, Caution, Figure, Table
 from engine.reporting.tables import metric_cells, metrics_table, triage_table
-from engine.reporting.text import METRICS, NOT_ESTIMABLE, estimate_text, value_text
+from engine.reporting.text import METRICS, NOT_ESTIMABLE, estimate_text
 
 MOST_FOLDS = 30
 """Beyond this, folds are too small for results of their own, and intervals hold the truth too seldom."""
@@ -35,9 +34,13 @@ def performance(
     if classes and len(held_out.classes) > 2:
         blocks.append(Table("Each class against the rest", metrics_table(by_class(held_out))))
     if pooled_auc(held_out) is not None:
-        point = "The diamond is the sensitivity and specificity of the classes that were predicted."
-        blocks.append(Figure("ROC curve", figures.overlaid_roc(models), point))
-    return [*blocks, Figure("Confusion matrix", confusion_matrix(held_out))]
+        point = "A diamond is the sensitivity and specificity of the classes that were predicted."
+        blocks.append(Figure("ROC curve", roc(models), point))
+    return [
+        *blocks,
+        Figure("Confusion matrix", confusion_matrix(held_out)),
+        Figure("Confusion matrix in shares of each true class", confusion_matrix(held_out, shares=True)),
+    ]
 
 
 def usefulness(models: Mapping[str, HeldOut]) -> list[Block]:
@@ -155,21 +158,6 @@ def folds(held_out: HeldOut, names: Sequence[str] = (), title: str = "Fold") -> 
     return [Table(f"By {title.lower()}", pl.DataFrame(rows), caption)]
 
 
-def searched(chosen: Sequence[Mapping[str, Any]], names: Sequence[str] = ()) -> list[Block]:
-    """`chosen` has the final model's settings, and then each fold's."""
-    if not chosen:
-        return []
-    titles = ["All cases (the model for new patients)", *(names or map(str, range(1, len(chosen))))]
-    rows = [
-        {"Fold": title} | {name.replace("_", " ").capitalize(): str(value) for name, value in each.items()}
-        for title, each in zip(titles, chosen, strict=True)
-    ]
-    caption = "Where folds disagree, the data do not settle that setting."
-    return [
-        Table("What the search chose", pl.DataFrame(rows[1:] + rows[:1]), caption, len(rows) > MOST_FOLDS)
-    ]
-
-
 def few_events(held_out: HeldOut, variables: int) -> list[Caution]:
     ratio = events_per_variable(held_out, variables)
     if ratio is None or ratio >= FEWEST_EVENTS_PER_VARIABLE:
@@ -207,10 +195,15 @@ def mean_text(metric: str, values: Sequence[float]) -> str:
     >>> mean_text("accuracy", [0.7, 0.8]), mean_text("auc", [0.7])
     ('75.0 ± 7.1%', '0.700')
     """
+    decimals = METRICS[metric].decimals
+    return mean_and_deviation(values, ".1%" if decimals is None else f"z.{decimals}f") or NOT_ESTIMABLE
+
+
+def mean_and_deviation(values: Sequence[float], form: str) -> str:
+    """Empty for no values."""
     if len(values) < 2:
-        return value_text(metric, values[0] if values else None)
-    centre = value_text(metric, float(np.mean(values))).removesuffix("%")
-    return f"{centre} ± {value_text(metric, float(np.std(values, ddof=1)))}"
+        return format(values[0], form) if values else ""
+    return f"{format(np.mean(values), form).removesuffix('%')} ± {np.std(values, ddof=1):{form}}"
 
 
 def _number(estimate: Estimate | None, decimals: int) -> str:

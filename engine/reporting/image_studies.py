@@ -7,23 +7,19 @@ import polars as pl
 
 from engine.evaluation.metrics import Summary, by_class, pooled_auc, summarise
 from engine.evaluation.predictions import HeldOut
-from engine.evaluation.scans import by_scan, log_loss
+from engine.evaluation.scans import by_scan
 from engine.models.images import OVERLAP_MEASURES
-from engine.reporting.evidence import MOST_FOLDS
+from engine.reporting.evidence import mean_and_deviation
+from engine.reporting.figures.evidence import change_histogram
 from engine.reporting.figures.performance import class_roc, confusion_matrix, roc
 from engine.reporting.sections import Block, Figure, Table
 from engine.reporting.tables import metric_cells, metrics_table
-from engine.reporting.text import duration, estimate_text, value_text
+from engine.reporting.text import estimate_text
 from engine.tasks import EXTREME_CHANGES
-from engine.training.trials import Score
 
 EYES_AT_EACH_END = 10
 """The DME paper's limits took in 20 of its eyes, and may take in none of another cohort."""
 _OF_CLASS = {"ppv": "Precision", "sensitivity": "Recall", "specificity": "Specificity", "auc": "AUC"}
-_LOSSES = (
-    "Validation loss is the least cross-entropy, over the epochs, on training patients whom a network left out. "
-    "Test loss is that of the final scores for held-out cases."
-)
 
 
 def classes(held_out: HeldOut, curves: bool) -> list[Block]:
@@ -89,41 +85,31 @@ def _segmentation(held_out: HeldOut) -> list[Block]:
     overlaps = held_out.scan_overlap[~np.isnan(held_out.scan_overlap).all(axis=2)]
     if not len(overlaps):
         return []
-    cells = {name: _mean(column, ".3f") for name, column in zip(OVERLAP_MEASURES, overlaps.T, strict=True)}
+    cells = {
+        name: mean_and_deviation(column[~np.isnan(column)].tolist(), ".3f")
+        for name, column in zip(OVERLAP_MEASURES, overlaps.T, strict=True)
+    }
     caption = "Mean ± SD over held-out scans, against their imported masks, at the U-Net's own resolution."
     return [Table("The retina U-Net", pl.DataFrame([{"Scans": len(overlaps)} | cells]), caption)]
 
 
-def losses(held_out: HeldOut, curves: Mapping[int, Mapping[str, Sequence[float]]]) -> list[Block]:
-    if held_out.folds is None or not curves:
+def thickness_changes(change_um: np.ndarray, change_percent: np.ndarray, threshold: float) -> list[Block]:
+    """Figure 2 of the DME paper, from the scans whose change is known."""
+    if not len(change_um):
         return []
-    parts = {fold: held_out.take(held_out.folds == fold) for fold in np.unique(held_out.folds).tolist()}
-    rows = [
-        (
-            str(fold),
-            min(curves.get(fold, {}).get("inner_loss", [np.nan])),
-            log_loss(part),
-            part.predicted == part.labels,
-        )
-        for fold, part in parts.items()
-    ]
-    table = _loss_table(
-        "Fold", [(name, inner, outer, float(right.mean())) for name, inner, outer, right in rows]
+    kinds = (
+        ("micrometres", change_um, "µm", 0, "The dotted line is no change."),
+        ("per cent", change_percent, "%", threshold, "Scans up to the dotted line are responsive."),
     )
-    return [Table("Validation and test loss", table, _LOSSES, folded=len(parts) > MOST_FOLDS)]
-
-
-def repeats(scores: Sequence[Score]) -> list[Block]:
-    """Of whole cross-validations on other splits."""
-    done = {str(number): each for number, each in enumerate(scores, 1) if each.test_loss is not None}
-    if not done:
-        return []
-    rows = [(name, each.validation_loss, each.test_loss, each.accuracy) for name, each in done.items()]
-    seconds = [each.seconds for each in done.values()]
-    times = pl.Series("Training time", [*map(duration, seconds), duration(float(np.mean(seconds)))])
-    table = _loss_table("Repeat", rows).with_columns(times)
     return [
-        Table("Loss and time over repeats", table, f"{_LOSSES} The time is that of all of a repeat's folds.")
+        Figure(
+            f"Change in thickness by scan in {words}",
+            change_histogram(changes, unit, line),
+            f"After treatment minus before. {caption}",
+            f"{len(changes)} scans: mean ± SD {mean_and_deviation(changes.tolist(), 'z.1f')}, "
+            f"median {np.median(changes):z.1f} ({unit}).",
+        )
+        for words, changes, unit, line, caption in kinds
     ]
 
 
@@ -135,24 +121,3 @@ def settings_table(title: str, rows: Sequence[tuple[Mapping[str, object], Summar
         for own, summary in rows
     ]
     return Table(title, pl.DataFrame(cells), caption)
-
-
-def _loss_table(
-    title: str, rows: Sequence[tuple[str, float | None, float | None, float | None]]
-) -> pl.DataFrame:
-    values = np.array([row[1:] for row in rows], dtype=float)
-    cells = [
-        (row[0], _mean(own[:1], ".3f"), _mean(own[1:2], ".3f"), value_text("accuracy", own[2]))
-        for row, own in zip(rows, values, strict=True)
-    ]
-    cells.append(
-        ("Mean ± SD", _mean(values[:, 0], ".3f"), _mean(values[:, 1], ".3f"), _mean(values[:, 2], ".1%"))
-    )
-    return pl.DataFrame(cells, [title, "Validation loss", "Test loss", "Test accuracy"], orient="row")
-
-
-def _mean(values: np.ndarray, form: str) -> str:
-    known = values[~np.isnan(values)]
-    if len(known) < 2:
-        return format(known[0], form) if len(known) else ""
-    return f"{known.mean():{form}} ± {known.std(ddof=1):{form}}"

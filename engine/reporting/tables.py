@@ -42,6 +42,10 @@ def subgroup_table(groups: Sequence[Subgroup]) -> pl.DataFrame:
     return pl.DataFrame(rows)
 
 
+def pairs_table(heading: str, values: Mapping[str, object]) -> pl.DataFrame:
+    return pl.DataFrame({heading: list(values), "Value": list(map(str, values.values()))})
+
+
 def triage_table(held_out: HeldOut, targets: Targets) -> pl.DataFrame:
     """Cases by triage call and true class."""
     calls = triage(held_out, targets)

@@ -11,12 +11,15 @@ from engine.evaluation.predictions import HeldOut
 from engine.evaluation.roc import closest_cutoff
 from engine.models.base import Context, Model, Prediction, Settings
 from engine.training.folds import fold_seed, outer_folds
-from engine.training.search import SEARCH_FOLDS, Report, part_of, search
+from engine.training.measures import measures
+from engine.training.search import SEARCH_FOLDS, Report, as_numbers, part_of, search, stage_of
 
 FINAL = 0
 """The fold that holds no one out: its model scores new cases."""
 CHOICES = -1
 """The stage at which the `published` protocol makes its choices on all cases."""
+_SEARCHING = 0.95
+"""The share of a fit's progress that its search takes."""
 
 Reporter = Callable[[int], Callable[..., None]]
 """Gives each fold its `Context.report`."""
@@ -131,17 +134,10 @@ def pool(
 
 
 def cross_validate_quietly(
-    family: type[Model],
-    settings: Settings,
-    cases: Cases,
-    folds: np.ndarray,
-    context: Context,
-    least_losses: dict[int, float] | None = None,
-) -> HeldOut:
-    """In this process, as one step of a larger job: `context.report` hears of the whole and of no losses.
-
-    `least_losses` is given each fold's least `inner_loss`.
-    """
+    family: type[Model], settings: Settings, cases: Cases, folds: np.ndarray, context: Context
+) -> tuple[HeldOut, dict[str, float]]:
+    """The predictions and their `measures`, as one step of a larger job, which hears of no losses."""
+    curves: dict[int, dict[str, list[float]]] = {}
     count = int(folds.max())
     choosing = count if context.protocol == "published" else 0
 
@@ -150,13 +146,14 @@ def cross_validate_quietly(
         part = part_of(context.report, before, choosing + count, size)
 
         def report(done: float, **losses: float) -> None:
-            if least_losses is not None and fold != CHOICES and "inner_loss" in losses:
-                least_losses[fold] = min(losses["inner_loss"], least_losses.get(fold, np.inf))
+            for name, value in losses.items():
+                curves.setdefault(fold, {}).setdefault(name, []).append(value)
             part(done)
 
         return report
 
-    return cross_validate(family, settings, cases, folds, context, reporter=reporter)
+    held_out = cross_validate(family, settings, cases, folds, context, reporter=reporter)
+    return held_out, measures(held_out, curves.values())
 
 
 def _search(
@@ -165,13 +162,17 @@ def _search(
     """The settings that do best over these folds, and the context for the rest of the fit.
 
     `published` judges by accuracy, as the papers do. `nested` judges by log-loss, which is less noisy.
+    What each candidate scored is reported, and so kept with the run.
     """
 
-    def cost(candidate: Settings, report: Report) -> float:
-        held_out = cross_validate_quietly(family, candidate, cases, folds, replace(context, report=report))
-        if context.protocol == "published":
-            return float(np.mean(held_out.predicted != held_out.labels))
-        return float(-np.log(held_out.scores[np.arange(len(cases)), cases.labels].clip(1e-7)).mean())
+    def measure(candidate: Settings, report: Report) -> dict[str, float]:
+        return cross_validate_quietly(family, candidate, cases, folds, replace(context, report=report))[1]
 
-    chosen = search(settings, family.grid(settings), cost, part_of(context.report, 0, 1, 0.95))
-    return chosen, replace(context, report=lambda done, **losses: context.report(0.95 + done / 20, **losses))
+    def cost(found: dict[str, float]) -> float:
+        return -found["accuracy"] if context.protocol == "published" else found["test_loss"]
+
+    chosen, tried = search(
+        settings, family.grid(settings), measure, cost, stage_of(context.report, 0, _SEARCHING)
+    )
+    context.report(_SEARCHING, **as_numbers(tried))
+    return chosen, replace(context, report=stage_of(context.report, _SEARCHING, 1))

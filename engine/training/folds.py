@@ -8,6 +8,8 @@ from engine.errors import InputError
 INNER_FOLDS = 5
 FEWEST_TRAINING_PATIENTS = 3
 """Of each class, so that every member keeps two after leaving out its inner fold."""
+TEST_SHARE = 0.15
+"""Of the patients, in the SPECT paper's single split."""
 
 
 def deal(cases: Cases, count: int, random: np.random.Generator) -> np.ndarray:
@@ -51,6 +53,22 @@ def outer_folds(cases: Cases, count: int, seed: int, groups: np.ndarray | None =
     return folds
 
 
+def single_split(cases: Cases, seed: int) -> np.ndarray:
+    """Which cases one split holds out: those of `TEST_SHARE` of the patients, stratified as by `deal`."""
+    count = len(np.unique(cases.patient_ids))
+    wanted = max(1, round(TEST_SHARE * count))
+    places = (2 * np.arange(wanted) + 1) * count // (2 * wanted) + 1
+    held_out = np.isin(deal(cases, count, np.random.default_rng(seed)), places)
+    for side, among, fewest in (("test", held_out, 1), ("train", ~held_out, FEWEST_TRAINING_PATIENTS)):
+        for name, found in _patients_by_class(cases, among).items():
+            if found < fewest:
+                raise InputError(
+                    f"Too few patients for a single split: {name} has {found} to {side} on, "
+                    f"and each class needs {fewest}."
+                )
+    return held_out
+
+
 def fold_seed(seed: int, fold: int) -> int:
     """An independent random stream for each fold of a run."""
     return int(np.random.SeedSequence([seed, fold]).generate_state(1)[0])
@@ -69,6 +87,11 @@ def pool_left_out(scores: np.ndarray, left_out: np.ndarray) -> np.ndarray:
     """Each case's mean score over the members that left it out, or NaN. Both are shaped (members, cases)."""
     with np.errstate(invalid="ignore"):
         return np.where(left_out, scores, 0).sum(axis=0) / left_out.sum(axis=0)
+
+
+def left_out_loss(probabilities: np.ndarray, labels: np.ndarray) -> float:
+    """The cross-entropy of probabilities shaped (cases, classes), over the rows that are not NaN."""
+    return float(-np.nanmean(np.log(probabilities[np.arange(len(labels)), labels].clip(1e-7))))
 
 
 def _patients_by_class(cases: Cases, among: np.ndarray | bool = True) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """Losses for stacked networks. Each takes outputs (members, batch, features) and targets (members, batch),
 and gives one loss a member."""
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -16,6 +17,14 @@ def cross_entropy(outputs: Tensor, labels: Tensor) -> Tensor:
 
 def categorical_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     return functional.cross_entropy(logits.transpose(1, 2), labels, reduction="none").mean(1)
+
+
+def tallied_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+    """A row a member: its loss, and the shares of its batch that are right, are called class 1, and both."""
+    calls = logits.argmax(2)
+    right, called = calls == labels, calls == 1
+    shares = torch.stack([right, called, right & called], dim=2).float().mean(1)
+    return torch.cat([categorical_cross_entropy(logits, labels)[:, None], shares], dim=1)
 
 
 def pixel_cross_entropy(log_odds: Tensor, masks: Tensor) -> Tensor:

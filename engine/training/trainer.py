@@ -33,7 +33,8 @@ class Trainer:
     When memory runs out, it halves the stack or the piece that was too large and goes on from the same point.
 
     Args:
-        objective: From outputs and each of `targets` for the same cases, one loss a member.
+        objective: From outputs and each of `targets` for the same cases, one loss a member. Or a row a
+            member, of its loss and then anything else to average over an epoch.
         inputs: The network's arguments, each with one entry a case.
         rows: Which cases each member learns from, shaped (members, cases).
         seeds: One a member: the source of its first weights, its batches and its dropout.
@@ -80,7 +81,7 @@ class Trainer:
         self.graphs = {stack: Graph(capture) for stack in self.stacks}
 
     def epoch(self) -> Tensor:
-        """Train one epoch, without waiting for the device, and give each member's mean loss."""
+        """Train one epoch, without waiting for the device, and give each member's mean objective."""
         self.epochs += 1
         with _repeatable():
             losses = [
@@ -141,9 +142,9 @@ class Trainer:
             inputs = self.augment(inputs, stack.streams)
         with self._precision():
             outputs = stack.network(*inputs, streams=stack.streams)
-        losses = self.objective(outputs.float(), *(each[batch] for each in self.targets))
-        stack.step(losses, self.recipe)
-        return losses.detach()
+        found = self.objective(outputs.float(), *(each[batch] for each in self.targets))
+        stack.step(found if found.ndim == 1 else found[:, 0], self.recipe)
+        return found.detach()
 
     @torch.no_grad()
     def _in_pieces(self, inputs: Callable[[Stack, slice], list[Tensor]], cases: int, at_once: int) -> Tensor:

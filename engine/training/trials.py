@@ -7,9 +7,8 @@ import numpy as np
 
 from engine.cases import Cases
 from engine.errors import InputError
-from engine.evaluation.metrics import mean_fold_auc, pooled_auc
+from engine.evaluation.metrics import mean_fold_auc
 from engine.evaluation.permutation import shuffle_patients
-from engine.evaluation.scans import log_loss
 from engine.models.base import Context, Model, Settings
 from engine.training.cross_validation import cross_validate_quietly
 from engine.training.folds import deal, outer_folds
@@ -29,12 +28,14 @@ class Trial:
 
 @dataclass(frozen=True)
 class Score:
-    """The metrics are None where the trial left too few patients to train on."""
+    """The metrics are None where the trial left too few patients to train on, or the model does not give them."""
 
     tenths: int
     patients: int
     auc: float | None = None
     accuracy: float | None = None
+    ppv: float | None = None
+    validation_accuracy: float | None = None
     validation_loss: float | None = None
     test_loss: float | None = None
     seconds: float = field(default=0.0, compare=False)
@@ -73,22 +74,17 @@ def run_trial(experiment: Experiment, trial: Trial) -> Score:
         cases = shuffle_labels(cases, groups, random)
     score = Score(trial.tenths, len(np.unique(cases.patient_ids)))
     context = replace(experiment.context, seed=trial.seed)
-    started, losses = time.monotonic(), dict[int, float]()
+    started = time.perf_counter()
     try:
         folds = outer_folds(cases, experiment.settings.folds, trial.seed, groups)
-        held_out = cross_validate_quietly(
-            experiment.family, experiment.settings, cases, folds, context, losses
+        held_out, found = cross_validate_quietly(
+            experiment.family, experiment.settings, cases, folds, context
         )
     except InputError:
         report(1.0)
         return score
-    accuracy = float(np.mean(held_out.predicted == held_out.labels))
-    validation_loss = float(np.mean(list(losses.values()))) if losses else None
-    score = replace(
-        score,
-        validation_loss=validation_loss,
-        test_loss=log_loss(held_out),
-        seconds=time.monotonic() - started,
-    )
-    within = None if groups is None else mean_fold_auc(held_out)
-    return replace(score, auc=pooled_auc(held_out) if within is None else within, accuracy=accuracy)
+    if groups is not None and (within := mean_fold_auc(held_out)) is not None:
+        found["auc"] = within
+    if len(cases.classes) == 2 and (called := held_out.predicted == 1).any():
+        found["ppv"] = float(held_out.labels[called].mean())
+    return Score(score.tenths, score.patients, **found, seconds=time.perf_counter() - started)

@@ -1,26 +1,31 @@
 """Analyses that retrain a run's model on the run's own cases. They wait in its queue, but are not listed as runs."""
 
 import hashlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from engine.errors import InputError
 from engine.evaluation.predictions import HeldOut
+from engine.spec import RunSpec
+from engine.tasks import get_task
 from engine.training import units
-from engine.training.folds import fold_seed
+from engine.training.cross_validation import gather
+from engine.training.folds import TEST_SHARE, fold_seed, single_split
 from engine.training.trials import TENTHS, Score, Trial
-from engine.training.units import Job
+from engine.training.units import FoldRecord, Job
 from engine.values import Value
 from engine.workflows.checkpoints import Checkpoints
-from engine.workflows.run_files import spec_of
+from engine.workflows.run_files import load_snapshot, spec_of
 from engine.workflows.supervising import supervise
 from engine.workflows.training import current_runs
 from registry import runs
 from registry.runs import Run
 from registry.store import transaction
 
-_OTHER_PROTOCOL = "held-out.safetensors"
+_HELD_OUT = "held-out.safetensors"
 
 
 @dataclass(frozen=True)
@@ -46,14 +51,22 @@ ANALYSES = {
     "optimism": Analysis("Optimism test", "How much does the paper's protocol flatter this model?"),
     "learning-curve": Analysis("Learning curve", "Would more patients help?", "Repeats", 5, 2, 100),
     "splits": Analysis("Repeated splits", "Does the result depend on the split?", "Splits", 10, 2, 100),
+    "single-split": Analysis("Single split", "What would one split into training and test patients show?"),
 }
+
+
+def offered(spec: RunSpec) -> dict[str, Analysis]:
+    """The single split is the SPECT paper's, and is kept to pictures."""
+    pictures = get_task(spec.task).modality
+    return {name: each for name, each in ANALYSES.items() if pictures or name != "single-split"}
 
 
 def request(run: Run, name: str, repeats: int | None = None) -> Run:
     """The analysis from the cache, or else queued or resumed. It runs on this computer."""
-    if name not in ANALYSES:
-        raise InputError(f"There is no analysis {name!r}. There are: {', '.join(ANALYSES)}.")
-    analysis, spec = ANALYSES[name], spec_of(run)
+    known = offered(spec := spec_of(run))
+    if name not in known:
+        raise InputError(f"There is no analysis {name!r} for this task. There are: {', '.join(known)}.")
+    analysis = known[name]
     repeats = analysis.repeats if repeats is None or not analysis.counted else repeats
     if not analysis.fewest <= repeats <= analysis.most:
         limits = f"{analysis.fewest} to {analysis.most} {analysis.counted.lower()}"
@@ -71,6 +84,9 @@ def request(run: Run, name: str, repeats: int | None = None) -> Run:
             raise InputError(f"{spec.model} is the same under both protocols, so it has no optimism to show.")
         spec = spec.replace(protocol="published" if spec.protocol == "nested" else "nested")
         fits = run.summary["folds"]
+    elif name == "single-split":
+        single_split(load_snapshot(run).cases, spec.seed)
+        spec = spec.replace(protocol="nested")
     key = hashlib.sha256(f"{run.key} {name} {repeats}".encode()).hexdigest()
     device = "auto" if run.scheduler and run.device == "cuda" else run.device
     supervise()
@@ -106,14 +122,16 @@ def scores_of(analysis: Run) -> list[Score]:
     return [Score(**score) for score in analysis.summary["scores"]]
 
 
-def other_protocol(analysis: Run) -> HeldOut:
-    """The predictions that an optimism test made."""
-    return HeldOut.load(analysis.folder / _OTHER_PROTOCOL)
+def held_out_of(analysis: Run) -> HeldOut:
+    """The predictions that an optimism test or a single split made."""
+    return HeldOut.load(analysis.folder / _HELD_OUT)
 
 
 def expected_seconds(run: Run, name: str, repeats: int) -> float:
     """A rough figure, from how long the run itself took."""
     took = run.summary["seconds"] * run.summary["folds"] / (run.summary["folds"] + 1)
+    if name == "single-split":
+        return took * (1 - TEST_SHARE) / (run.summary["folds"] - 1)
     return took * (2 if name == "optimism" else sum(each.tenths for each in _trials(name, repeats, 0)) / 10)
 
 
@@ -121,7 +139,10 @@ def carry_out(checkpoints: Checkpoints, job: Job) -> dict[str, Any]:
     """For the worker: returns what to add to the summary."""
     analysis = checkpoints.run
     if (name := analysis.summary["analysis"]) == "optimism":
-        checkpoints.cross_validate(job)[0].save(analysis.folder / _OTHER_PROTOCOL)
+        checkpoints.cross_validate(job)[0].save(analysis.folder / _HELD_OUT)
+        return {}
+    if name == "single-split":
+        _split_once(checkpoints, job).save(analysis.folder / _HELD_OUT)
         return {}
     trials = enumerate(_trials(name, analysis.summary["repeats"], job.context.seed), 1)
     wanted = {number: partial(units.score, job, trial) for number, trial in trials}
@@ -130,6 +151,15 @@ def carry_out(checkpoints: Checkpoints, job: Job) -> dict[str, Any]:
     if all(score.auc is None for score in scores):
         raise InputError("There are too few patients to train this model again in this way.")
     return {"scores": [asdict(score) for score in scores]}
+
+
+def _split_once(checkpoints: Checkpoints, job: Job) -> HeldOut:
+    """One model scores all the test patients, so their scores have no folds."""
+    tested = single_split(job.cases, job.context.seed)
+    unit = partial(units.fit, replace(job, folds=np.where(tested, 1, 2)), (), 1)
+    prediction = checkpoints.complete({1: unit}, FoldRecord, lambda _, result: result.record)[1].prediction
+    assert prediction is not None
+    return gather(job.cases.take(tested), None, [prediction])
 
 
 def _trials(name: str, repeats: int, seed: int) -> list[Trial]:

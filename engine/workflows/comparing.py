@@ -14,11 +14,13 @@ from engine.evaluation.metrics import Summary, mean_fold_auc, pooled_auc
 from engine.evaluation.predictions import HeldOut
 from engine.models.catalogue import get_model
 from engine.reporting import comparison as content
+from engine.reporting import training
 from engine.reporting.evidence import counted
 from engine.reporting.sections import Block, Caution
 from engine.spec import RunSpec
+from engine.tasks import Task
 from engine.workflows import analyses
-from engine.workflows.image_studies import ablation_blocks, labels_differ
+from engine.workflows.image_studies import ablation_blocks, labels_differ, side_by_side
 from engine.workflows.results import Results, all_metrics, as_json, load_results
 from engine.workflows.run_files import spec_of
 from engine.workflows.training import submit
@@ -84,6 +86,10 @@ class Compared:
     shared: paired.Shared
     reference: str | None
 
+    @property
+    def task(self) -> Task:
+        return next(iter(self.results.values())).task
+
     @cached_property
     def summaries(self) -> dict[str, Summary]:
         return {name: all_metrics(each) for name, each in self.shared.held_outs.items()}
@@ -122,6 +128,7 @@ class Compared:
             *(() if any(self.shared.left_out.values()) else ablation_blocks(list(self.results.values()))),
             *content.ranking(models, self.summaries, accuracies, ids),
             *content.differences(self.pairs, self.reference or names[0]),
+            *(side_by_side(self.results, models) if self.task.modality else ()),
             *content.details(models, self.summaries),
         ]
 
@@ -146,19 +153,34 @@ class Compared:
             raise InputError("Repeated splits need runs with the same cases and the same number of folds.")
         return [analyses.request(each.run, "splits", splits) for each in self.results.values()]
 
-    def repeats(self) -> list[list[Run]]:
-        """The repeated splits that have been asked for, by run."""
+    def asked(self, analysis: str) -> list[list[Run]]:
+        """The analyses of this name that have been asked for, by run."""
         with transaction():
             asked = [analyses.analyses_of(each.run) for each in self.results.values()]
-        return [[each for each in own if each.summary["analysis"] == "splits"] for own in asked]
+        return [[each for each in own if each.summary["analysis"] == analysis] for own in asked]
+
+    def _finished(self, analysis: str) -> list[Run]:
+        """One a run, or none until every run has one."""
+        done = [found for own in self.asked(analysis) if (found := analyses.finished(own, analysis))]
+        return done if len(done) == len(self.results) else []
+
+    def split_blocks(self) -> list[Block]:
+        """Nothing until every run has had its single split."""
+        both = {
+            name: (analyses.held_out_of(done), each.held_out)
+            for (name, each), done in zip(self.results.items(), self._finished("single-split"), strict=False)
+        }
+        return [training.single_split(both)] if both else []
 
     def rank_blocks(self) -> list[Block]:
-        """Nothing until every run has been repeated."""
-        done = [found for own in self.repeats() if (found := analyses.finished(own, "splits"))]
-        if len(done) < len(self.results) or not self.can_repeat:
+        """Nothing until every run has been repeated. Eyes are also ranked by precision, as in the DME paper."""
+        if not (done := self._finished("splits")) or not self.can_repeat:
             return []
-        aucs = [[score.auc for score in analyses.scores_of(each)] for each in done]
-        blocks = content.rank_tests(list(self.results), np.array(list(zip(*aucs, strict=False)), dtype=float))
+        splits, blocks = list(zip(*map(analyses.scores_of, done), strict=False)), list[Block]()
+        for metric in ("auc", "ppv") if self.task.level == "eye" else ("auc",):
+            results = np.array([[getattr(score, metric) for score in split] for split in splits], dtype=float)
+            blocks += content.rank_tests(list(self.results), results, metric)
+        blocks.append(content.NOT_INDEPENDENT)
         settings = next(iter(self.results.values())).spec.settings
         if settings.folds_by or not settings.folds:
             blocks.append(Caution("These folds are not random, so repeats differ only in the models' seeds."))

@@ -5,7 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from engine.training.cross_validation import CHOICES, FINAL
 from engine.training.executors import Listener, Note
+from engine.training.search import Tried, from_numbers
 from registry.runs import Run
 from registry.store import now
 
@@ -39,11 +41,19 @@ class Journal(Listener):
 
 @dataclass(frozen=True)
 class Progress:
-    """`losses` has, for each fold and each kind of loss, its value at every epoch so far."""
+    """How far a run is, and what its units have reported.
+
+    Attributes:
+        losses: For each fold and each kind of loss or accuracy, its value at every epoch so far.
+        choosing: The same of the cross-validation in which `published` chose the epoch.
+        searches: What each fold's search tried or, under `published`, the one search of all folds.
+    """
 
     done: float
     seconds_left: float | None
     losses: dict[int, dict[str, list[float]]]
+    choosing: dict[str, list[float]]
+    searches: list[Tried]
 
 
 def ask_to_stop(run: Run) -> None:
@@ -51,17 +61,17 @@ def ask_to_stop(run: Run) -> None:
 
 
 def read_progress(run: Run) -> Progress:
-    stages, losses = {}, {}
+    stages, curves, searches = {}, dict[int, dict[str, list[float]]](), {}
     for path in run.folder.glob("progress*.jsonl"):
         notes, unit = _notes(path), int(path.stem.removeprefix("progress"))
         stages[unit] = notes[-1]["done"]
         # A unit that is done again gives its epochs again.
-        epochs = sorted({note["epoch"]: note for note in notes if "epoch" in note}.items())
-        names = {name for _, note in epochs for name in note} - {"done", "epoch"}
-        if names and unit > 0:
-            losses[unit] = {
-                name: [note[name] for _, note in epochs if name in note] for name in sorted(names)
-            }
+        for _, note in sorted({note["epoch"]: note for note in notes if "epoch" in note}.items()):
+            if tried := from_numbers(note):
+                searches[unit] = tried
+                continue
+            for name in sorted(note.keys() - {"done", "epoch"}):
+                curves.setdefault(unit, {}).setdefault(name, []).append(note[name])
     fits = run.summary["fits"] if run.parent else run.summary["folds"] + 1
     # Making the published choices takes about as long as all the folds together.
     choosing = [fits * share for unit, share in stages.items() if unit < 0]
@@ -74,7 +84,11 @@ def read_progress(run: Run) -> Progress:
         if run.status == "running" and run.started_at and gained > 0.02:
             seconds_left = (now() - run.started_at).total_seconds() * (1 - done) / gained
     return Progress(
-        1.0 if run.status == "finished" else min(done, 0.99), seconds_left, dict(sorted(losses.items()))
+        1.0 if run.status == "finished" else min(done, 0.99),
+        seconds_left,
+        {unit: own for unit, own in sorted(curves.items()) if unit > FINAL},
+        curves.get(CHOICES, {}),
+        [tried for unit, tried in sorted(searches.items()) if unit != FINAL],
     )
 
 

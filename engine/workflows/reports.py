@@ -80,8 +80,9 @@ def _comparison(results: list[Results], reference: str | None) -> Chapter:
         )
     compared = compare_runs(runs, reference)
     sections: dict[str, list[Block]] = {
-        "Models side by side": [*map(Caution, compared.caveats), *compared.blocks()]
+        "Models side by side": [*map(Caution, compared.caveats), *compared.blocks()],
+        "Single split": compared.split_blocks(),
+        "Repeated splits": compared.rank_blocks(),
     }
-    if ranks := compared.rank_blocks():
-        sections["Repeated splits"] = ranks
+    sections = {title: blocks for title, blocks in sections.items() if blocks}
     return Chapter(f"Comparison on {runs[0].cohort.dataset}", "comparison", marks, sections)

@@ -3,23 +3,21 @@
 import numpy as np
 import polars as pl
 
-from engine.evaluation.ensemble import member_spread
 from engine.evaluation.intervals import variance_inflation
 from engine.evaluation.metrics import mean_fold_auc
 from engine.evaluation.triage import Targets
 from engine.reporting import evidence as content
 from engine.reporting.checklist import checklist
 from engine.reporting.figures.evidence import flow_diagram
-from engine.reporting.figures.performance import forest, loss_curves
+from engine.reporting.figures.performance import forest
 from engine.reporting.sections import Block, Caution, Chapter, Command, Figure, Table
-from engine.reporting.tables import spread_table, subgroup_table
+from engine.reporting.tables import pairs_table, subgroup_table
 from engine.reporting.text import METRICS, estimate_text, value_text
 from engine.training.cross_validation import FINAL
 from engine.workflows import analyses, evidence
 from engine.workflows.describing import table_one
-from engine.workflows.image_studies import image_sections, loss_blocks
+from engine.workflows.image_studies import image_sections
 from engine.workflows.inspecting import reliance_sections
-from engine.workflows.progress import read_progress
 from engine.workflows.provenance import provenance, repeating_text
 from engine.workflows.results import Results
 from engine.workflows.run_files import load_model
@@ -52,21 +50,19 @@ def run_chapter(results: Results, name: str, described_in: str = "") -> Chapter:
         "Calibration and usefulness": evidence.usefulness(results),
         "Folds and training": [
             *evidence.folds(results),
-            *_training(results),
+            _training(results),
+            *evidence.training_blocks(results),
             *_learnt(results),
-            *loss_blocks(results),
         ],
+        "Search of settings": evidence.search(results),
         "Subgroups": _subgroups(results),
         **reliance_sections(results),
         **_analyses(results),
         "Repeating this run": [
-            Table("Provenance", _pairs(facts, "Item")),
+            Table("Provenance", pairs_table("Item", facts)),
             "With the same data imported, this gives the same run:",
             Command(repeating_text(run)),
-            Table(
-                "Settings",
-                _pairs({key: str(value) for key, value in results.spec.options.items()}, "Setting"),
-            ),
+            Table("Settings", pairs_table("Setting", results.spec.options)),
         ],
         "Reporting checklist": [checklist(_known(results, facts))],
     }
@@ -116,7 +112,7 @@ def _learnt(results: Results) -> list[Block]:
         if results.held_out.cutoff is not None
         else {}
     )
-    return [Table("The final model, fitted on all cases", _pairs(values, "Item"))] if values else []
+    return [Table("The final model, fitted on all cases", pairs_table("Item", values))] if values else []
 
 
 def _variables(results: Results) -> list[str]:
@@ -191,18 +187,12 @@ def _missing(results: Results) -> Block:
     return Table("Missing values", pl.DataFrame(rows), "The other variables are complete.")
 
 
-def _training(results: Results) -> list[Block]:
+def _training(results: Results) -> str:
     accuracy = value_text("accuracy", results.run.summary["training_accuracy"])
-    blocks: list[Block] = [
+    return (
         f"On the cases that the folds trained on, the accuracy was {accuracy}. "
         f"The mean AUC within folds was {value_text('auc', mean_fold_auc(results.held_out))}."
-    ]
-    if spread := member_spread(results.held_out):
-        caption = content.spread_caption([spread])
-        blocks.append(Table("Spread of the ensemble's members", spread_table(spread), caption))
-    if losses := read_progress(results.run).losses:
-        blocks.append(Figure("Loss in each fold", loss_curves(losses)))
-    return blocks
+    )
 
 
 def _subgroups(results: Results) -> list[Block]:
@@ -226,7 +216,7 @@ def _analyses(results: Results) -> dict[str, list[Block]]:
     asked, run = analyses.analyses_of(results.run), results.run
     sections: dict[str, list[Block]] = {}
     absent = []
-    for name, analysis in analyses.ANALYSES.items():
+    for name, analysis in analyses.offered(results.spec).items():
         if done := analyses.finished(asked, name):
             sections[analysis.title] = evidence.analysis_blocks(results, done)
         elif name != "optimism" or results.spec.protocols_differ:
@@ -270,7 +260,3 @@ def _known(results: Results, facts: dict[str, str]) -> dict[str, str]:
         "The model itself": f"Fitted on all cases, and kept with run {run.id}.",
         "Sharing of data and code": "The held-out predictions, the versions and the command come with this report.",
     }
-
-
-def _pairs(values: dict[str, str], title: str) -> pl.DataFrame:
-    return pl.DataFrame({title: list(values), "Value": list(values.values())})

@@ -79,27 +79,53 @@ def _offer_experiments(cohort: Cohort, preset: str, model: str) -> None:
 
 
 def show_repeats(compared: Compared) -> None:
+    if compared.task.modality:
+        _show_single_split(compared)
     st.markdown("##### Does the order survive other splits?")
     if not compared.can_repeat:
         st.write("Rank tests need runs with the same cases and the same number of folds.")
         return
     show_blocks(compared.rank_blocks())
-    asked = compared.repeats()
-    if any(each.active for own in asked for each in own):
-        show_queue([own[0].id for own in asked if own])
+    if _under_way(compared, "splits"):
         return
-    for error in {own[0].error for own in asked if own and own[0].status in ("failed", "interrupted")}:
-        st.error(f"The last try failed. {escape(error)}")
     analysis = analyses.ANALYSES["splits"]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         splits = st.number_input("Splits", analysis.fewest, analysis.most, analysis.repeats, width=150)
         if st.button("Retrain on other splits", icon=":material/play_arrow:"):
             compared.repeat(splits)
             st.rerun()
-        seconds = sum(
-            analyses.expected_seconds(each.run, "splits", splits) for each in compared.results.values()
+        st.caption(
+            f"For Friedman's, Nemenyi's and Wilcoxon's tests: roughly {_time(compared, 'splits', splits)}."
         )
-        st.caption(f"For Friedman's, Nemenyi's and Wilcoxon's tests: roughly {duration(seconds)}.")
+
+
+def _show_single_split(compared: Compared) -> None:
+    st.markdown(f"##### {analyses.ANALYSES['single-split'].question}")
+    if blocks := compared.split_blocks():
+        show_blocks(blocks)
+    elif not _under_way(compared, "single-split"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if st.button("Retrain on one split", icon=":material/play_arrow:"):
+                for each in compared.results.values():
+                    analyses.request(each.run, "single-split")
+                st.rerun()
+            st.caption(f"Roughly {_time(compared, 'single-split', 1)}.")
+
+
+def _under_way(compared: Compared, analysis: str) -> bool:
+    """Shows the runs' latest analyses of this name while any is, and otherwise why any failed."""
+    asked = compared.asked(analysis)
+    if any(each.active for own in asked for each in own):
+        show_queue([own[0].id for own in asked if own])
+        return True
+    for error in {own[0].error for own in asked if own and own[0].status in ("failed", "interrupted")}:
+        st.error(f"The last try failed. {escape(error)}")
+    return False
+
+
+def _time(compared: Compared, analysis: str, repeats: int) -> str:
+    runs = [each.run for each in compared.results.values()]
+    return duration(sum(analyses.expected_seconds(run, analysis, repeats) for run in runs))
 
 
 def evaluate_upload() -> None:

@@ -75,7 +75,10 @@ def train_set(
 @app.command()
 def analyse(
     run: RunArgument,
-    analysis: Annotated[str, typer.Argument(help="permutation, optimism, learning-curve or splits.")],
+    analysis: Annotated[
+        str,
+        typer.Argument(help="permutation, optimism, learning-curve, splits or, for pictures, single-split."),
+    ],
     repeats: Annotated[
         int | None, typer.Option(help="Default: 99 shuffles, 5 repeats of the curve, or 10 splits.")
     ] = None,
@@ -153,7 +156,7 @@ def _compare(runs: Sequence["Run"], reference: str | None, splits: int | None, a
     if as_json:
         _print_json(compared.as_json(), compared.caveats)
     else:
-        _print([*compared.blocks(), *compared.rank_blocks()], compared.caveats)
+        _print([*compared.blocks(), *compared.split_blocks(), *compared.rank_blocks()], compared.caveats)
 
 
 def _print_json(found: object, caveats: Sequence[str]) -> None:

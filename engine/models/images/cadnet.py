@@ -26,7 +26,7 @@ from engine.models.images.settings import (
 from engine.models.images.views import Views
 from engine.models.tabular.learners import fitting
 from engine.training.array_cache import CachedArrays
-from engine.training.search import Report, part_of
+from engine.training.search import Report, stage_of
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -189,7 +189,9 @@ class CadNetSelect(CadNet):
 
         if settings.selector != "best":
             return super().published_settings(cases, folds, settings, context)
-        first, second = (replace(context, report=part_of(context.report, half, 2)) for half in range(2))
+        first, second = (
+            replace(context, report=stage_of(context.report, start, start + 0.5)) for start in (0, 0.5)
+        )
         settings = super().published_settings(cases, folds, settings, first)
         tried = [settings.replace(selector=each) for each in settings.selectors]
         correct = np.zeros(len(tried))

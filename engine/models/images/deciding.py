@@ -6,17 +6,12 @@ from engine.cases import UNLABELLED
 from engine.models.base import Prediction
 from engine.models.images.views import Views
 from engine.training.decision import LOG_SLOPE_DEVIATION, Decision
-from engine.training.folds import pool_left_out
+from engine.training.folds import left_out_loss, pool_left_out
 
 
 def pool_members(probabilities: np.ndarray, left_out: np.ndarray) -> np.ndarray:
     """From (members, views, classes) to (views, classes), over the members that left each view out, or NaN."""
     return pool_left_out(probabilities, left_out[..., None])
-
-
-def log_loss(probabilities: np.ndarray, labels: np.ndarray) -> float:
-    """The mean over the rows that are not NaN."""
-    return float(-np.nanmean(np.log(probabilities[np.arange(len(labels)), labels].clip(1e-7))))
 
 
 def fit_decision(views: Views, inner: np.ndarray) -> Decision:
@@ -29,7 +24,7 @@ def fit_decision(views: Views, inner: np.ndarray) -> Decision:
     scored = np.sum(~np.isnan(pooled[:, 0]))
 
     def posterior(log_slope: float) -> float:
-        loss = scored * log_loss(_tempered(pooled, np.exp(log_slope)), labels)
+        loss = scored * left_out_loss(_tempered(pooled, np.exp(log_slope)), labels)
         return loss + (log_slope / LOG_SLOPE_DEVIATION) ** 2 / 2
 
     return Decision(slope=np.exp(minimize_scalar(posterior, bounds=(-3, 3)).x))

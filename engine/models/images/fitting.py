@@ -10,13 +10,13 @@ import torch
 from engine.cases import Cases
 from engine.errors import InputError
 from engine.models.base import Context
-from engine.models.images.deciding import fit_decision, log_loss, pool_members
+from engine.models.images.deciding import fit_decision, pool_members
 from engine.models.images.model import ImageNetwork
 from engine.models.images.settings import ImageSettings
 from engine.models.images.views import Views
 from engine.training.augmentation import Augmentation
-from engine.training.folds import fold_seed, member_splits
-from engine.training.objectives import categorical_cross_entropy
+from engine.training.folds import fold_seed, left_out_loss, member_splits
+from engine.training.objectives import tallied_cross_entropy
 from engine.training.search import Report, part_of
 from engine.training.stored import Stored
 from engine.training.trainer import Recipe, Trainer
@@ -35,6 +35,23 @@ def recipe(settings: ImageSettings, device: str) -> Recipe:
     return Recipe(
         settings.learning_rate, settings.batch_size, settings.l2, settings.averaging, bfloat16=device != "cpu"
     )
+
+
+def tally(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """What `tallied_cross_entropy` gives of a batch, for the views whose probabilities are not NaN."""
+    scored = ~np.isnan(probabilities[:, 0])
+    calls = probabilities[scored].argmax(axis=1)
+    right, called = calls == labels[scored], calls == 1
+    return np.r_[left_out_loss(probabilities, labels), np.mean([right, called, right & called], axis=1)]
+
+
+def named(tallied: np.ndarray, retinal: bool, prefix: str = "") -> dict[str, float]:
+    """A point of each curve. B-scans also get a precision, which is NaN where none was called responsive."""
+    loss, accuracy, called, rightly = tallied.tolist()
+    precision = {"precision": rightly / called if called else np.nan} if retinal else {}
+    return {
+        prefix + name: value for name, value in ({"loss": loss, "accuracy": accuracy} | precision).items()
+    }
 
 
 class Fit(Generic[Family]):
@@ -58,7 +75,7 @@ class Fit(Generic[Family]):
         self.inputs = [Stored(each, device) for each in arguments]
         self.trainer = Trainer(
             self.model.builder(device, views.images.folder),
-            categorical_cross_entropy,
+            tallied_cross_entropy,
             [torch.as_tensor(views.labels, dtype=torch.int64, device=device)],
             self.inputs,
             self.rows,
@@ -69,11 +86,12 @@ class Fit(Generic[Family]):
             augment=augmentation(settings) if family.augments(settings) else None,
         )
 
-    def epoch(self) -> float:
-        loss = self.trainer.epoch().mean().item()
-        if not np.isfinite(loss):
+    def epoch(self) -> np.ndarray:
+        """The tally of the batches as they were trained on, which costs no pass of its own."""
+        tallied = self.trainer.epoch().mean(0).cpu().numpy()
+        if not np.isfinite(tallied[0]):
             raise InputError("Training diverged: lower learning_rate.")
-        return loss
+        return tallied
 
     def probabilities(self, inputs: list[Stored], wanted: np.ndarray) -> np.ndarray:
         """The mean, shaped (views, classes), over the members that `wanted` marks for each view; else NaN."""
@@ -81,12 +99,12 @@ class Fit(Generic[Family]):
 
     def run(self, report: Report) -> Family:
         """`nested` keeps the epoch with the least pooled inner log-loss and calibrates; `published`, the last."""
-        epochs, least = self.model.settings.epochs, np.inf
+        epochs, retinal, least = self.model.settings.epochs, self.views.retinal, np.inf
         for epoch in range(1, epochs + 1):
-            losses = {"loss": self.epoch()}
+            losses = named(self.epoch(), retinal)
             if self.validates:
                 inner = self.probabilities(self.inputs, self.left_out)
-                losses["inner_loss"] = log_loss(inner, self.views.labels)
+                losses |= named(tally(inner, self.views.labels), retinal, "inner_")
             if self.nested and losses["inner_loss"] < least:
                 least, best = losses["inner_loss"], (epoch, self.trainer.weights(), inner)
             report(epoch / epochs, **losses)
@@ -118,17 +136,26 @@ def fold_fits(
 def best_held_out_epoch(
     family: type[ImageNetwork], cases: Cases, folds: np.ndarray, settings: ImageSettings, context: Context
 ) -> int:
-    """The epoch with the best accuracy over all held-out cases, and of those the least loss. This leaks."""
+    """The epoch with the best accuracy over all held-out cases, and of those the least loss. This leaks.
+
+    At the end it reports the curves of all epochs: the folds' mean in training, and all held-out views together.
+    """
+    trained, tested = np.zeros((2, settings.epochs, 4))
     wrong, loss = np.zeros((2, settings.epochs))
+    all_views = len(Views(cases, settings.retinal))
     for fit, held_out, own in fold_fits(family, cases, folds, settings, context):
         views = Views(held_out.unlabelled(), settings.retinal)
         arguments = fit.model.arguments(views, own.device, part_of(own.report, 0, 1, 0))
         inputs = [Stored(each, own.device) for each in arguments]
         everyone = np.ones((settings.members, len(views)), dtype=bool)
+        labels = Views(held_out, settings.retinal).labels
         for epoch in range(settings.epochs):
-            fit.epoch()
-            scores = views.pool(fit.probabilities(inputs, everyone))
+            trained[epoch] += fit.epoch() / len(np.unique(folds))
+            scores = views.pool(by_view := fit.probabilities(inputs, everyone))
+            tested[epoch] += tally(by_view, labels) * len(views) / all_views
             wrong[epoch] += np.sum(scores.argmax(axis=1) != held_out.labels)
-            loss[epoch] += len(held_out) * log_loss(scores, held_out.labels)
+            loss[epoch] += len(held_out) * left_out_loss(scores, held_out.labels)
             own.report((epoch + 1) / settings.epochs)
+    for training, test in zip(trained, tested, strict=True):
+        context.report(1.0, **named(training, settings.retinal), **named(test, settings.retinal, "held_out_"))
     return int(np.lexsort((loss, wrong))[0]) + 1

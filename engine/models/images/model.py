@@ -16,7 +16,7 @@ from engine.models.images.settings import ImageSettings
 from engine.models.images.views import Views
 from engine.training.array_cache import CachedArrays
 from engine.training.decision import Decision
-from engine.training.search import Report, part_of
+from engine.training.search import Report, part_of, stage_of
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -103,7 +103,7 @@ class ImageNetwork(Model):
 
         cls.check(cases, settings)
         fit = Fit(cls, cases, settings, replace(context, report=part_of(context.report, 0, 1, PREPARING)))
-        model = fit.run(lambda done, **losses: context.report(PREPARING + (1 - PREPARING) * done, **losses))
+        model = fit.run(stage_of(context.report, PREPARING, 1))
         if not settings.retinal:
             model = model.replace(normals=Normals.fit(fit.views, settings.image_size))
         return model.finished(fit.views, fit.rows, fit.left_out, context)

@@ -19,7 +19,7 @@ from engine.models.networks.settings import NetworkSettings
 from engine.tasks import FFR_THRESHOLD
 from engine.training import objectives
 from engine.training.decision import Decision
-from engine.training.folds import fold_seed, member_splits, pool_left_out
+from engine.training.folds import fold_seed, left_out_loss, member_splits, pool_left_out
 from engine.training.trainer import Recipe, Trainer
 
 SMALLEST_SPREAD = 0.01
@@ -128,8 +128,7 @@ def fit_nested(cases: Cases, settings: NetworkSettings, context: Context) -> dic
     for epoch in range(1, settings.epochs + 1):
         loss = fit.epoch()
         readout, inner = fit.inner()
-        of_the_label = np.where(cases.labels == 1, inner, 1 - inner)
-        inner_loss = float(-np.nanmean(np.log(of_the_label.clip(1e-7))))
+        inner_loss = left_out_loss(np.column_stack([1 - inner, inner]), cases.labels)
         if inner_loss < least:
             least, best = inner_loss, (epoch, fit.trainer.weights(), readout, inner)
         context.report(epoch / settings.epochs, loss=loss, inner_loss=inner_loss)

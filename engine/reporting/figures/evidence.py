@@ -1,25 +1,20 @@
 """Calibration, usefulness, agreement, and the analyses that retrain."""
 
 from collections.abc import Mapping, Sequence
-from itertools import cycle, product
 
 import numpy as np
 import plotly.graph_objects as go
 
 from engine.evaluation.calibration import CalibrationBin
 from engine.evaluation.intervals import Estimate
-from engine.evaluation.predictions import HeldOut
 from engine.evaluation.regression import BlandAltman
 from engine.evaluation.usefulness import NetBenefit, PrecisionRecall
-from engine.reporting.figures.performance import roc
+from engine.reporting.figures.cohort import bin_width
+from engine.reporting.figures.parts import error_bars, row_figure
 from engine.reporting.figures.style import (
     BLUE,
     GRAY,
-    GREEN,
-    ORANGE,
     PALE,
-    PURPLE,
-    SKY,
     VERMILION,
     figure,
     guide,
@@ -30,30 +25,13 @@ from engine.reporting.figures.style import (
 _UNIT = (-0.01, 1.01)
 
 
-def overlaid_roc(models: Mapping[str, HeldOut]) -> go.Figure:
-    """Under any names. With three classes or more, the first model's curve of each class against the rest."""
-    first = next(iter(models.values()))
-    if len(first.classes) > 2:
-        return roc(models)
-    drawn = roc(models)
-    curves = drawn.data[1:-1]
-    if len({(each.line.color, each.line.dash or "solid") for each in curves}) < len(curves):
-        looks = product(("solid", "dash", "dot"), (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY))
-        for trace, (dash, colour) in zip(curves, cycle(looks)):
-            trace.line.update(color=colour, dash=dash)
-        drawn.data[-1].marker.color = BLUE
-    if len(models) > 5:
-        drawn.update_layout(legend={"x": 1.02, "xanchor": "left", "y": 1, "yanchor": "top", "font_size": 11})
-    return drawn
-
-
 def calibration_plot(bins: Sequence[CalibrationBin]) -> go.Figure:
     drawn = figure("Predicted risk", "Share found positive", showlegend=False)
     guide(drawn, (0, 1), (0, 1))
     drawn.add_scatter(
         x=[each.risk for each in bins],
         y=[each.observed.value for each in bins],
-        error_y=_bars([each.observed for each in bins]),
+        error_y=error_bars([each.observed for each in bins]),
         mode="lines+markers",
         line={"color": BLUE, "width": 1.5},
         marker={"color": BLUE, "size": 8},
@@ -128,7 +106,7 @@ def learning_plot(patients: Sequence[float], metrics: Mapping[str, Sequence[Esti
         drawn.add_scatter(
             x=patients,
             y=[each.value for each in points],
-            error_y=_bars(points) | {"color": colour},
+            error_y=error_bars(points, colour),
             mode="lines+markers",
             name=name,
             line={"color": colour},
@@ -140,20 +118,34 @@ def learning_plot(patients: Sequence[float], metrics: Mapping[str, Sequence[Esti
 
 def differences_plot(differences: Mapping[str, Estimate]) -> go.Figure:
     count = len(differences)
-    drawn = figure("Difference in AUC with its 95% interval", height=110 + 28 * count, showlegend=False)
+    drawn = row_figure("Difference in AUC with its 95% interval", list(differences))
     guide(drawn, (0, 0), (-0.6, count - 0.4))
     drawn.add_scatter(
         x=[each.value for each in differences.values()],
         y=list(range(count)),
-        error_x=_bars(list(differences.values())),
+        error_x=error_bars(list(differences.values())),
         mode="markers",
         marker={"color": BLUE, "size": 9, "symbol": "square"},
         hovertemplate="%{x:+.3f}<extra></extra>",
     )
-    names = [text(name) for name in differences]
-    return drawn.update_yaxes(
-        tickvals=list(range(count)), ticktext=names, range=(count - 0.4, -0.6), showgrid=False
+    return drawn
+
+
+def change_histogram(changes: np.ndarray, unit: str, line: float) -> go.Figure:
+    """Bins include their upper edge, and one ends at the dotted `line`."""
+    width = bin_width(changes.min(), changes.max())
+    edges, counts = np.unique(np.ceil(((changes - line) / width).round(9)), return_counts=True)
+    drawn = figure(f"Change in central thickness ({unit})", "Scans", 320, showlegend=False)
+    drawn.add_bar(
+        x=line + (edges - 0.5) * width,
+        y=counts,
+        width=0.92 * width,
+        marker_color=BLUE,
+        hovertext=[f"over {top - width:zg} to {top:zg}" for top in line + edges * width],
+        hovertemplate="%{hovertext}: %{y} scans<extra></extra>",
     )
+    guide(drawn, (line, line), (0, 1.08 * counts.max()))
+    return drawn
 
 
 def flow_diagram(steps: Sequence[tuple[str, str]]) -> go.Figure:
@@ -181,13 +173,3 @@ def flow_diagram(steps: Sequence[tuple[str, str]]) -> go.Figure:
             box(text(left_out), 0.6, 1, place + 0.5)
     drawn.update_traces(hoverinfo="skip").update_xaxes(visible=False, range=_UNIT)
     return drawn.update_yaxes(visible=False, range=(len(steps) - 0.7, -0.3))
-
-
-def _bars(estimates: Sequence[Estimate]) -> dict[str, object]:
-    return {
-        "array": [None if each.high is None else each.high - each.value for each in estimates],
-        "arrayminus": [None if each.low is None else each.value - each.low for each in estimates],
-        "width": 0,
-        "thickness": 1.2,
-        "color": BLUE,
-    }

@@ -9,19 +9,26 @@ from engine.evaluation.metrics import against_rest, confusion, pooled_auc
 from engine.evaluation.predictions import HeldOut
 from engine.evaluation.roc import roc_curve
 from engine.evaluation.subgroups import Subgroup
-from engine.reporting.figures.style import BLUE, CLASS_COLOURS, GRAY, PALE, figure, guide, model_line, text
+from engine.reporting.figures.parts import distinct_lines, error_bars, row_figure
+from engine.reporting.figures.style import BLUE, CLASS_COLOURS, GRAY, PALE, figure, guide, text
+from engine.reporting.figures.training import epoch_curves
 from engine.reporting.text import METRICS, NOT_ESTIMABLE, estimate_text, value_text
 from engine.tasks import FFR_THRESHOLD
 
 
 def roc(models: Mapping[str, HeldOut], lines: Sequence[dict[str, str]] = ()) -> go.Figure:
-    """The first model in bold, with the point that its predicted classes reach."""
+    """The first model in bold, and each with the point that its predicted classes reach.
+
+    With three classes or more, the first model's curve of each class against the rest.
+    """
     if len((first := next(iter(models.values()))).classes) > 2:
         return class_roc(first)
     legend = {"orientation": "v", "x": 0.99, "xanchor": "right", "y": 0.02, "bgcolor": "rgba(0,0,0,0)"}
+    if len(models) > 5:
+        legend |= {"x": 1.02, "xanchor": "left", "y": 1, "yanchor": "top", "font_size": 11}
     drawn = figure("1 - specificity", "Sensitivity", 420, legend=legend)
     guide(drawn, (0, 1), (0, 1))
-    lines = lines or [model_line(model) for model in models]
+    lines = lines or distinct_lines(list(models))
     for place, (model, held_out) in enumerate(models.items()):
         cutoffs, sensitivity, specificity = roc_curve(held_out.labels, held_out.score)
         drawn.add_scatter(
@@ -33,21 +40,24 @@ def roc(models: Mapping[str, HeldOut], lines: Sequence[dict[str, str]] = ()) -> 
             customdata=np.clip(cutoffs, 0, 1),
             hovertemplate="score ≥ %{customdata:.2f}: sensitivity %{y:.0%}, false positives %{x:.0%}<extra></extra>",
         )
-    held_out = next(iter(models.values()))
-    false_positives, sensitivity = (held_out.predicted[held_out.labels == label].mean() for label in (0, 1))
-    drawn.add_scatter(
-        x=[false_positives],
-        y=[sensitivity],
-        mode="markers",
-        name="Operating point",
-        marker={
-            "color": lines[0]["color"],
-            "size": 13,
-            "symbol": "diamond",
-            "line": {"color": "white", "width": 1.5},
-        },
-        hovertemplate="sensitivity %{y:.1%}, false positives %{x:.1%}<extra></extra>",
-    )
+    for place, (model, held_out) in reversed(list(enumerate(models.items()))):
+        false_positives, sensitivity = (
+            held_out.predicted[held_out.labels == label].mean() for label in (0, 1)
+        )
+        drawn.add_scatter(
+            x=[false_positives],
+            y=[sensitivity],
+            mode="markers",
+            name="Operating point",
+            showlegend=not place,
+            marker={
+                "color": lines[place]["color"],
+                "size": 9 if place else 13,
+                "symbol": "diamond",
+                "line": {"color": "white", "width": 1 if place else 1.5},
+            },
+            hovertemplate=f"{text(model)}: sensitivity %{{y:.1%}}, false positives %{{x:.1%}}<extra></extra>",
+        )
     return drawn.update_xaxes(range=(-0.01, 1.01)).update_yaxes(range=(-0.01, 1.01))
 
 
@@ -94,24 +104,18 @@ def confusion_matrix(held_out: HeldOut, shares: bool = False) -> go.Figure:
 def forest(groups: Mapping[str, Sequence[Subgroup]], metric: str, overall: float | None) -> go.Figure:
     """Each subgroup's metric with its interval, against the value for all cases."""
     rows = [
-        (f"{text(title)}: {text(group.name)} (n = {group.cases})", group.metrics.get(metric))
+        (f"{title}: {group.name} (n = {group.cases})", group.metrics.get(metric))
         for title, parts in groups.items()
         for group in parts
     ]
-    drawn = figure(
-        f"{METRICS[metric].title} with its 95% interval", height=90 + 26 * len(rows), showlegend=False
-    )
+    drawn = row_figure(f"{METRICS[metric].title} with its 95% interval", [name for name, _ in rows])
     found = [(place, estimate) for place, (_, estimate) in enumerate(rows) if estimate]
     drawn.add_scatter(
         x=[each.value for _, each in found],
         y=[place for place, _ in found],
         mode="markers",
         marker={"color": BLUE, "size": 9, "symbol": "square"},
-        error_x={
-            "array": [None if each.high is None else each.high - each.value for _, each in found],
-            "arrayminus": [None if each.low is None else each.value - each.low for _, each in found],
-            "width": 0,
-        },
+        error_x=error_bars([each for _, each in found]),
         hovertext=[estimate_text(metric, each) for _, each in found],
         hoverinfo="text",
     )
@@ -126,12 +130,8 @@ def forest(groups: Mapping[str, Sequence[Subgroup]], metric: str, overall: float
     )
     if overall is not None:
         guide(drawn, (overall, overall), (-0.6, len(rows) - 0.4))
-    drawn.update_xaxes(range=(0, 1.02), tickformat=".0%" if METRICS[metric].decimals is None else ".1f")
-    return drawn.update_yaxes(
-        tickvals=list(range(len(rows))),
-        ticktext=[name for name, _ in rows],
-        range=(len(rows) - 0.4, -0.6),
-        showgrid=False,
+    return drawn.update_xaxes(
+        range=(0, 1.02), tickformat=".0%" if METRICS[metric].decimals is None else ".1f"
     )
 
 
@@ -157,26 +157,5 @@ def ffr_scatter(held_out: HeldOut) -> go.Figure:
 
 
 def loss_curves(losses: Mapping[int, Mapping[str, Sequence[float]]]) -> go.Figure:
-    """One line a fold for each kind of loss."""
-    drawn = figure("Epoch", "Loss", 300)
-    kinds = {
-        "loss": ("Training", BLUE),
-        "inner_loss": ("Patients left out within the fold", CLASS_COLOURS[1]),
-    }
-    for kind, (name, colour) in kinds.items():
-        x: list[int | None] = []
-        y: list[float | None] = []
-        for curves in losses.values():
-            x += [*range(1, len(curves.get(kind, ())) + 1), None]
-            y += [*curves.get(kind, ()), None]
-        if any(x):
-            drawn.add_scatter(
-                x=x,
-                y=y,
-                mode="lines",
-                name=name,
-                line={"color": colour, "width": 1.2},
-                opacity=0.8,
-                showlegend=True,
-            )
-    return drawn
+    """Of a run's folds, while they train."""
+    return epoch_curves(list(losses.values()), "loss")

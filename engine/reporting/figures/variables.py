@@ -8,6 +8,7 @@ import polars as pl
 
 from engine.evaluation.predictions import HeldOut
 from engine.models.feature_vote.ranking import Correlation, Ranked
+from engine.reporting.figures.parts import row_figure
 from engine.reporting.figures.style import BLUE, GRAY, GREEN, ORANGE, PURPLE, VERMILION, figure, guide, text
 from engine.reporting.importance import Importance
 
@@ -18,7 +19,7 @@ _METHOD_COLOURS = {"M1": BLUE, "M2": ORANGE, "M3": GREEN, "probabilities": PURPL
 
 def importance_bars(found: Sequence[Importance]) -> go.Figure:
     shown = found[:MOST_VARIABLES]
-    drawn = _rows("Mean absolute Shapley value", [each.variable.name for each in shown])
+    drawn = row_figure("Mean absolute Shapley value", [each.variable.name for each in shown])
     directions = [f" raised by: {text(each.raised_by)}" if each.raised_by else "" for each in shown]
     drawn.add_bar(
         x=[each.size for each in shown],
@@ -36,7 +37,7 @@ def importance_bars(found: Sequence[Importance]) -> go.Figure:
 def attribution_swarm(found: Sequence[Importance]) -> go.Figure:
     """A dot a case and variable, coloured by the variable's value."""
     shown = found[:MOST_VARIABLES]
-    drawn = _rows("Shapley value", [each.variable.name for each in shown])
+    drawn = row_figure("Shapley value", [each.variable.name for each in shown])
     x, levels = (
         np.concatenate([getattr(each, name) for each in shown]) for name in ("attributions", "levels")
     )
@@ -59,7 +60,7 @@ def attribution_swarm(found: Sequence[Importance]) -> go.Figure:
 
 def selection_bars(selection: pl.DataFrame) -> go.Figure:
     shown = selection.head(2 * MOST_VARIABLES)
-    drawn = _rows("Share of members that selected it", shown["variable"].to_list())
+    drawn = row_figure("Share of members that selected it", shown["variable"].to_list())
     drawn.add_bar(
         x=shown["selected"].to_list(),
         y=list(range(len(shown))),
@@ -74,7 +75,7 @@ def ranking_boxes(ranking: Sequence[Ranked], voters: int) -> go.Figure:
     """Each feature's best learner over the ranking folds. The top ones are in colour."""
     top = [each.name for each in ranking if each.status == "kept"][:voters]
     names = [f"{each.name} ({each.learner if each.status == 'kept' else each.status})" for each in ranking]
-    drawn = _rows("Accuracy of its best learner in each ranking fold", names)
+    drawn = row_figure("Accuracy of its best learner in each ranking fold", names)
     for place, each in enumerate(ranking):
         colour = BLUE if each.name in top else GRAY
         drawn.add_box(
@@ -133,12 +134,3 @@ def accuracy_by_size(variants: Mapping[tuple[int, str, str], HeldOut]) -> go.Fig
 
 def variant_line(method: str, voting: str) -> dict[str, str]:
     return {"color": _METHOD_COLOURS[method], "dash": "dot" if voting == "simple" else "solid"}
-
-
-def _rows(x_title: str, names: Sequence[str]) -> go.Figure:
-    """A figure with a row for each name, the first on top."""
-    drawn = figure(x_title, height=90 + 26 * len(names), showlegend=False)
-    labels = [text(name) for name in names]
-    return drawn.update_yaxes(
-        tickvals=list(range(len(names))), ticktext=labels, range=(len(names) - 0.4, -0.6), showgrid=False
-    )

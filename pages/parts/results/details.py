@@ -1,22 +1,16 @@
 """Baselines, how training went, and the methods."""
 
-import polars as pl
 import streamlit as st
 
-from engine.evaluation.ensemble import member_spread
 from engine.evaluation.metrics import mean_fold_auc
-from engine.reporting.evidence import spread_caption
-from engine.reporting.figures.performance import loss_curves
-from engine.reporting.tables import metrics_table, spread_table
+from engine.reporting.tables import metrics_table, pairs_table
 from engine.reporting.text import duration, value_text
 from engine.workflows.deleting import of_run
-from engine.workflows.evidence import against_baselines
-from engine.workflows.image_studies import loss_blocks
-from engine.workflows.progress import read_progress
+from engine.workflows.evidence import against_baselines, training_blocks
 from engine.workflows.results import Results
 from pages.parts.blocks import show_blocks
 from pages.parts.deleting import confirm
-from pages.parts.text import escape, show_figure, show_table
+from pages.parts.text import escape, show_table
 
 
 def show_baselines(results: Results) -> None:
@@ -43,15 +37,8 @@ def show_training(results: Results) -> None:
             f"Time on the {run.summary['device'].upper()}",
             duration((run.ended_at - run.started_at).total_seconds()),
         )
-    if spread := member_spread(results.held_out):
-        st.markdown("**The members of the ensemble**")
-        show_table(spread_table(spread))
-        st.caption(spread_caption([spread]))
-    if losses := read_progress(run).losses:
-        st.markdown("**Loss in each fold**")
-        show_figure(loss_curves(losses))
-    if blocks := loss_blocks(results):
-        show_blocks(blocks)
+    show_blocks(training_blocks(results), abreast=2)
+    if results.task.modality:
         st.caption("Repeated splits, under Further tests, give the losses and the time over repeats.")
 
 
@@ -59,13 +46,6 @@ def show_methods(results: Results) -> None:
     st.write(escape(results.methods()))
     flow = ", ".join(f"{count} {reason}" for reason, count in results.run.summary["flow"].items() if count)
     st.write(escape(f"Cases: {flow}; {results.run.cases} used."))
-    show_table(
-        pl.DataFrame(
-            {
-                "Setting": list(results.spec.options),
-                "Value": [str(value) for value in results.spec.options.values()],
-            }
-        )
-    )
+    show_table(pairs_table("Setting", results.spec.options))
     if st.button("Delete this run", icon=":material/delete:"):
         confirm(of_run(results.run.id))

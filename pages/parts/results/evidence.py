@@ -44,9 +44,13 @@ def show_folds(results: Results) -> None:
     show_blocks(evidence.folds(results))
 
 
+def show_search(results: Results) -> None:
+    show_blocks(evidence.search(results))
+
+
 def show_analyses(results: Results) -> None:
     asked = analyses.analyses_of(results.run)
-    for name, analysis in analyses.ANALYSES.items():
+    for name, analysis in analyses.offered(results.spec).items():
         with st.container(border=True):
             st.markdown(f"##### {analysis.question}")
             if name == "optimism" and not results.spec.protocols_differ:

@@ -19,7 +19,7 @@ def show_standing(results: Results, cautions: Sequence[Caution] = ()) -> None:
 
 
 def _show_eyes(results: Results) -> None:
-    show_blocks(eye_blocks(results))
+    show_blocks(eye_blocks(results), abreast=2)
 
 
 def show_sections(results: Results) -> None:
@@ -36,6 +36,7 @@ def show_sections(results: Results) -> None:
         "Baselines": details.show_baselines if results.baselines else None,
         **evidence.accuracy_sections(results),
         "Folds" + " and patients" * (results.run.cases > results.run.patients): evidence.show_folds,
+        "Search": evidence.show_search if results.spec.settings.search else None,
         "Further tests": evidence.show_analyses,
         "Training": details.show_training,
         "Cases": cases.show,

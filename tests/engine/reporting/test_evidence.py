@@ -5,6 +5,7 @@ from engine.evaluation.comparison import compare, shared_cases
 from engine.evaluation.metrics import summarise
 from engine.evaluation.predictions import HeldOut
 from engine.reporting import analyses, comparison, evidence
+from engine.reporting.figures.performance import roc
 from engine.reporting.figures.vector import _redraw
 from engine.reporting.sections import Figure
 from engine.training.trials import Score
@@ -45,10 +46,18 @@ def test_vector_figures_hold_the_points_of_the_pages(classes):
         *analyses.learning_curve([Score(3, 9), Score(5, 45, 0.6, 0.6), Score(10, 90, 0.7, 0.7)]),
     ]
     figures = [block.drawn for block in blocks if isinstance(block, Figure)]
-    assert len(figures) == {2: 10, 3: 5}[classes]
+    assert len(figures) == {2: 11, 3: 6}[classes]
     for drawn in figures:
         lines = [line.get_xydata().tolist() for line in _redraw(drawn, "").axes[0].lines]
         assert all(np.c_[each.x, each.y].tolist() in lines for each in drawn.data if each.type == "scatter")
+
+
+def test_every_curve_of_a_comparison_has_its_operating_point_in_its_colour():
+    models = {"good": predictions(2), "poor": predictions(0)}
+    traces = roc(models).data
+    points = {each.marker.color: (*each.x, *each.y) for each in traces if each.mode == "markers"}
+    for curve, each in zip(traces[1:3], models.values(), strict=True):
+        assert points[curve.line.color] == (each.predicted[::2].mean(), each.predicted[1::2].mean())
 
 
 def test_the_table_by_fold_names_its_centres_and_averages_them():

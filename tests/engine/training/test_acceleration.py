@@ -47,7 +47,7 @@ def pictures(network, settings):
     inputs = [torch.tensor(each) / 255 for each in gpu_cohorts.pictures(CASES, 16, settings.retinal, 0)[0]]
     return (
         partial(network, settings=settings, classes=2),
-        objectives.categorical_cross_entropy,
+        objectives.tallied_cross_entropy,
         [LABELS],
         inputs,
         MOVES,
@@ -226,3 +226,11 @@ def test_on_fake_cuda_tensors_all_stays_on_the_device_with_bfloat16_products_and
             outputs = network(*inputs, streams=streams)
         losses = objective(outputs.float(), *targets)
     assert (losses.device.type, losses.shape, products.types) == ("cuda", (2,), {torch.bfloat16})
+
+
+def test_tallying_the_batches_changes_no_weight():
+    tallied, plain = training("cadnet"), training("cadnet")
+    plain.objective = objectives.categorical_cross_entropy
+    for _ in range(3):
+        torch.testing.assert_close(tallied.epoch()[:, 0], plain.epoch())
+    torch.testing.assert_close(tallied.weights(), plain.weights(), atol=0, rtol=0)

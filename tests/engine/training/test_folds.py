@@ -1,10 +1,12 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.cases import Cases
+from engine.errors import InputError
 from engine.training.decision import Decision, sigmoid
-from engine.training.folds import member_splits, outer_folds
+from engine.training.folds import member_splits, outer_folds, single_split
 
 
 def cases(seed, patients=60):
@@ -24,6 +26,23 @@ def test_folds_keep_patients_whole_and_are_even(seed, count):
     patients = [len(set(given_cases.patient_ids[folds == fold])) for fold in range(1, count + 1)]
     assert np.ptp(patients) <= 1
     assert np.ptp(np.bincount(folds, given_cases.labels)[1:]) <= 5
+
+
+@given(st.integers(0, 1000))
+def test_a_single_split_tests_15_per_cent_of_the_patients_whole_and_of_each_class(seed):
+    given_cases = cases(seed, patients=100)
+    numbers = given_cases.patient_ids.astype(int)
+    tested = single_split(
+        given_cases.replace(labels=np.digitize(numbers, [20, 60]), classes=tuple("abc")), seed
+    )
+    assert not set(numbers[tested]) & set(numbers[~tested])
+    assert np.histogram(np.unique(numbers[tested]), [0, 20, 60, 100])[0].tolist() == [3, 6, 6]
+
+
+def test_a_single_split_with_a_class_missing_from_its_test_is_refused():
+    few = cases(0, patients=8)
+    with pytest.raises(InputError, match="has 0 to test on"):
+        single_split(few.replace(labels=few.patient_ids.astype(int) % 2), 0)
 
 
 def test_each_round_of_members_leaves_every_patient_out_once():

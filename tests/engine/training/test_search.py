@@ -3,16 +3,17 @@
 import numpy as np
 import pytest
 from pydantic import Field
+from sklearn.metrics import accuracy_score, log_loss, precision_score
 
 from engine.cases import Cases, Variable
 from engine.errors import InputError
 from engine.evaluation.metrics import pooled_auc
 from engine.models.base import Context, Model, Settings
 from engine.spec import RunSpec
-from engine.training.cross_validation import cross_validate, fit_folds
+from engine.training.cross_validation import cross_validate, fit_fold, fit_folds
 from engine.training.decision import Decision, sigmoid
 from engine.training.folds import outer_folds
-from engine.training.search import search
+from engine.training.search import from_numbers, search
 from engine.training.trials import Experiment, Trial, run_trial, shuffle_labels
 
 COLUMNS = 12
@@ -60,11 +61,31 @@ def choices(cases, folds, protocol):
 
 
 def test_search_keeps_each_best_value_and_passes_over_invalid_ones():
-    def cost(settings, report):
-        return -settings.column + abs(settings.gain - 2)
+    def measure(settings, report):
+        return {"loss": -settings.column + abs(settings.gain - 2)}
 
-    found = search(PickSettings(search=True), {"column": (0, 5, 99, 3), "gain": (1, 2, 3)}, cost, print)
+    grid = {"column": (0, 5, 99, 3), "gain": (2, 3)}
+    found, tried = search(PickSettings(search=True), grid, measure, lambda found: found["loss"], print)
     assert (found.column, found.gain, found.search) == (5, 2, False)
+    assert {
+        name: {value: own["loss"] for value, own in values.items()} for name, values in tried.items()
+    } == {
+        "column": {"0": 1, "5": -4, "3": -2},
+        "gain": {"2": -5, "3": -4, "1": -4},
+    }
+
+
+def test_a_fold_reports_what_each_value_scored_on_its_training_patients():
+    cases, numbers = cohort(signal=1), {}
+    folds = outer_folds(cases, 3, 0)
+    context = Context(report=lambda done, **found: numbers.update(found))
+    fit_fold(Pick, PickSettings(search=True), cases, folds, context, 1)
+    tried, training = from_numbers(numbers)["column"], cases.take(folds != 1)
+    for column in training.variables:
+        assert tried[column.name]["accuracy"] == accuracy_score(training.labels, column.values > 0)
+        assert tried[column.name]["test_loss"] == pytest.approx(
+            log_loss(training.labels, sigmoid(column.values))
+        )
 
 
 def test_every_fold_finds_the_signal_and_progress_only_rises():
@@ -73,7 +94,7 @@ def test_every_fold_finds_the_signal_and_progress_only_rises():
     assert choices(cases, folds, "nested") == [7] * 4
 
     def reporter(fold):
-        return lambda done: reports.setdefault(fold, []).append(done)
+        return lambda done, **found: reports.setdefault(fold, []).append(done)
 
     cross_validate(Pick, PickSettings(search=True), cases, folds, Context(), reporter=reporter)
     assert all(shares == sorted(shares) and shares[-1] == 1 for shares in reports.values())
@@ -124,5 +145,6 @@ def test_trials_shuffle_draw_shares_and_survive_too_few_patients():
         run_trial(experiment, each) for each in (Trial(1), Trial(1, 5), Trial(1, 1), *shuffles)
     ]
     assert (whole.patients, half.patients, tenth.patients, tenth.auc) == (60, 30, 6, None)
+    assert whole.ppv == precision_score(experiment.cases.labels, experiment.cases.variables[7].values > 0)
     assert min(whole.auc, half.auc) > 0.95
     assert np.mean([each.auc for each in shuffled]) == pytest.approx(0.5, abs=0.05)

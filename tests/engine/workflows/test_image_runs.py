@@ -11,11 +11,13 @@ from engine.evaluation.scans import by_scan
 from engine.images import picture_path
 from engine.reporting.sections import Table
 from engine.simulation.perfusion_study import simulate_perfusion_study
+from engine.spec import RunSpec
 from engine.training import executors
 from engine.workflows import deleting, worker
 from engine.workflows.comparing import compare_runs, submit_all
 from engine.workflows.image_studies import ablation_specs
 from engine.workflows.importing import import_study
+from engine.workflows.progress import read_progress
 from engine.workflows.results import load_results
 from engine.workflows.run_files import load_snapshot
 from engine.workflows.training import current_run
@@ -59,11 +61,32 @@ def test_three_classes_are_exported_explained_and_reported(train, coronet, tmp_p
     assert [each[f"{kind}_loss"] for each in trials for kind in ("validation", "test")] == pytest.approx(
         [np.log(3)] * 4, abs=0.25
     )
+    split = json.loads(coronet("analyse", run.id, "single-split", "--json").out)
+    assert [split[each]["patients"] for each in ("single_split", "cross_validation")] == [4, 30]
     coronet("report", run.id, "--out", tmp_path / "report")
     page = (tmp_path / "report/report.html").read_text(encoding="utf-8")
-    assert all(
-        words in page for words in ("Recall", "Validation and test loss", "Loss and time over repeats")
+    wanted = (
+        "Recall",
+        "Validation and test loss",
+        "Loss and time over repeats",
+        "Accuracy by epoch",
+        "85/15",
     )
+    assert all(words in page for words in wanted)
+
+
+def test_a_published_search_keeps_the_held_out_results_that_it_chose_by(train):
+    changes = TINY | {"members": 1, "epochs": 1, "search": True}
+    spec = RunSpec.choose("perfusion", "rgb-cnn", protocol="published", changes=changes)
+    [run], _ = submit_all(Cohort("spect"), [spec])
+    worker.work()
+    results, progress = load_results(current_run(run.id)), read_progress(run)
+    [tried], held_out = progress.searches, results.held_out
+    accuracy = np.mean(held_out.predicted == held_out.labels)
+    assert list(tried["batch_size"]) == ["8", "16", "32", "64"]
+    assert tried["dense"][results.run.summary["chosen"][0]["dense"]]["accuracy"] == accuracy
+    assert max(own["accuracy"] for values in tried.values() for own in values.values()) == accuracy
+    assert progress.choosing["held_out_accuracy"] == pytest.approx([accuracy])
 
 
 def test_a_two_class_model_knows_its_training_pictures_in_another_dataset(train, coronet, tmp_path):
@@ -82,10 +105,11 @@ def test_the_ablation_keeps_eyes_together_and_votes_by_scan(train):
     runs, _ = submit_all(Cohort("oct"), specs)
     worker.work()
     runs = [current_run(run.id) for run in runs]
-    [table] = [
-        each for each in compare_runs(runs).blocks() if isinstance(each, Table) and "Ablation" in each.title
-    ]
-    assert table.rows[:, :2].n_unique() == 4
+    compared = compare_runs(runs)
+    tables = {each.title: each.rows for each in compared.blocks() if isinstance(each, Table)}
+    assert tables["Ablation of attention"][:, :2].n_unique() == 4
+    assert tables["Accuracy, loss and time"]["Validation accuracy"].str.ends_with("%").all()
+    assert set(tables["Models by scan"]["Scans"]) == {str(5 * runs[0].cases)}
     held_out = load_results(runs[0]).held_out
     assert len(set(zip(held_out.patient_ids, held_out.folds, strict=True))) == 24 < len(held_out)
     np.testing.assert_array_equal(held_out.predicted, held_out.scan_votes.mean(axis=1) > 0.5)
@@ -99,9 +123,16 @@ def test_thresholds_are_reported_side_by_side_and_never_paired(train, coronet, t
     assert "different labels" in coronet("compare", *ids, status=2).err
     coronet("report", *ids, "--out", tmp_path / "report")
     page = (tmp_path / "report/report.html").read_text(encoding="utf-8")
-    assert all(
-        words in page for words in ("Sweep of the threshold", "fell by 5% or more", "Extreme responders")
-    )
+    wanted = ("Sweep of the threshold", "fell by 5% or more", "Extreme responders", "by scan in micrometres")
+    assert all(words in page for words in wanted)
+
+
+def test_eyes_are_also_ranked_by_precision_and_share_a_single_split(train, coronet):
+    ids = [train("oct", f"thickness-{each}", folds=2, members=2).id for each in ("logistic", "trees")]
+    tested = [json.loads(coronet("analyse", each, "single-split", "--json").out) for each in ids]
+    assert [each["single_split"]["patients"] for each in tested] == [4, 4]
+    text = coronet("compare", *ids, "--splits", 2).out
+    assert all(words in text for words in ("Ranks by AUC", "Ranks by PPV", "One split beside"))
 
 
 def test_a_run_keeps_its_pictures_through_a_replacement_and_a_restore(train, coronet, tmp_path, monkeypatch):

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 from engine.reporting.document import SIGNATURE
+from engine.reporting.sections import Table
 from engine.spec import RunSpec
 from engine.workflows import analyses, training, worker
-from engine.workflows.evidence import folds
+from engine.workflows.evidence import search
 from engine.workflows.results import load_results
 from engine.workflows.run_files import load_model, spec_of
 from registry.cohorts import Cohort
@@ -68,6 +69,7 @@ def test_the_permutation_test_is_cached_and_is_not_a_run(coronet, train):
     assert analysis.id not in coronet("runs").out
     assert "is an analysis" in coronet("show", analysis.id, status=2).err
     assert "19 to" in coronet("analyse", run["run"], "permutation", "--repeats", 5, status=2).err
+    assert "for this task" in coronet("analyse", run["run"], "single-split", status=2).err
     assert "same under both" in coronet("analyse", run["run"], "optimism", status=2).err
 
 
@@ -190,6 +192,8 @@ def test_a_report_is_offline_marked_safe_and_repeatable(coronet, write, tmp_path
 def test_the_results_say_what_each_folds_search_chose(train, monkeypatch):
     tiny = [word for each in ("search=true", "epochs=1", "folds=2", "members=1") for word in ("--set", each)]
     run = get_run(train("ann-classification", *tiny)["run"])
-    [table] = [each for each in folds(load_results(run)) if "search" in each.title]
-    assert table.rows["Depth"].to_list() == [str(load_model(run, fold).settings.depth) for fold in (1, 2, 0)]
+    tables = {each.title: each.rows for each in search(load_results(run)) if isinstance(each, Table)}
+    table = tables["What the search chose"]
+    assert table["Depth"].to_list() == [str(load_model(run, fold).settings.depth) for fold in (1, 2, 0)]
+    assert tables["Results by batch size"][:, 0].to_list() == ["16", "32", "64"]
     assert "settings were searched" in spec_of(run).methods()

@@ -68,10 +68,43 @@ def test_members_leave_out_whole_patients_and_report_both_losses(tiny, monkeypat
     patients = cases.patient_ids[Views(cases, retinal=True).owners]
     assert all(not set(patients[rows]) & set(patients[~rows]) for rows in given[0])
     assert ((~given[0]).sum(axis=0) == 1).all()
-    assert [set(each) for each in losses] == [{"loss", "inner_loss"}] * 2
+    curves = {prefix + name for prefix in ("", "inner_") for name in ("loss", "accuracy", "precision")}
+    assert [set(each) for each in losses] == [curves] * 2
     assert model.epoch == 1 + np.argmin([each["inner_loss"] for each in losses])
     assert model.retina is None
     assert not any("excitation" in name for name in model.weights)
+
+
+def test_the_curves_agree_with_scikit_learn_on_the_device_and_off_it():
+    import torch
+    from sklearn import metrics
+
+    from engine.models.images.fitting import named, tally
+    from engine.training.objectives import tallied_cross_entropy
+
+    random = np.random.default_rng(0)
+    probabilities, labels = random.dirichlet([1, 1], 50), random.integers(2, size=50)
+    calls = probabilities.argmax(axis=1)
+    expected = {
+        "loss": metrics.log_loss(labels, probabilities),
+        "accuracy": metrics.accuracy_score(labels, calls),
+        "precision": metrics.precision_score(labels, calls),
+    }
+    in_training = tallied_cross_entropy(torch.tensor(probabilities).log()[None], torch.tensor(labels)[None])
+    left_out = tally(np.r_[probabilities, [[np.nan, np.nan]]], np.r_[labels, 1])
+    for tallied in (in_training[0].numpy(), left_out):
+        assert named(tallied, retinal=True) == pytest.approx(expected)
+
+
+def test_the_validation_curve_is_of_the_patients_that_the_kept_network_left_out(tiny):
+    from engine.models.images.fitting import Fit
+
+    family, settings, cases = tiny("perfusion/rgb-cnn", members=1, epochs=3)
+    fit, points = Fit(family, cases, settings, Context()), []
+    model = fit.run(lambda done, **found: points.append(found))
+    left_out = cases.take(fit.left_out[0])
+    right = model.predict(left_out.unlabelled()).predicted == left_out.labels
+    assert points[model.epoch - 1]["inner_accuracy"] == right.mean()
 
 
 def test_an_eye_is_called_as_most_of_its_scans_and_a_tie_is_not_responsive(eyes):
