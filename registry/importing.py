@@ -7,16 +7,19 @@ import polars as pl
 
 from engine.errors import InputError
 from registry import datasets, identities, labels
+from registry.angiograms import store_angiograms
+from registry.changes import content_hashes, count_changes
 from registry.files import Staging
-from registry.intake import Intake
-from registry.merging import Remarks, describe, merge_profiles, store_images
+from registry.intake import OF_ANGIOGRAM, Intake
 from registry.observations import observe, settle
+from registry.profile_merging import merge_profiles
 from registry.profiles import store_profiles
 from registry.readers.cells import plain
 from registry.readers.columns import Values
 from registry.readers.records import Column
 from registry.readers.study import Study
-from registry.scans import scan_notes, store_scans
+from registry.remarks import Remarks, describe_pullbacks, to_notes
+from registry.scan_merging import scan_notes, store_scans
 from registry.store import transaction
 from registry.variables import edit_variable, list_variables, match_variable, withhold
 
@@ -50,41 +53,12 @@ def store_study(dataset: str, study: Study, intake: Intake, staging: Staging | N
     summary = Summary(notes=list(dict.fromkeys(study.notes)), need_spacing=intake.need_spacing)
     given, waiting = study.patient_of, set(intake.waiting)
     remarks: Remarks = defaultdict(list)
-    doubts: Counter[str] = Counter()
     with transaction():
-        before = _contents(dataset)
+        before = content_hashes(dataset)
         datasets.touch(dataset, simulated=any(records.simulated for records in study.records))
-        for records in study.records:
-            name = records.table.name
-            if records.numbered:
-                _remove_numbered(dataset, name, {given[case_id] for case_id in intake.kept})
-            elif not study.options.overwrite:
-                identities.check_same_people(dataset, records)
-            new = _add_cases(dataset, records.ids, name, records.numbered, records.of_images)
-            doubts.update(duplicate=records.duplicates, implausible=len(records.implausible))
-            first = study.records[0]
-            if (
-                (records.level == "lesion" or records.of_images)
-                and len(new)
-                and first.level == "patient"
-                and not first.of_images
-            ):
-                doubts.update(unmatched=int(records.ids["patient_id"].is_in(new.implode()).sum()))
-                summary.notes.append(
-                    f"{name} adds {len(new)} patients who are not in the patients table, such as {new[0]!r}."
-                )
-            observe(dataset, records.ids, records.columns)
-            if records.numbered:
-                identities.check_copies(dataset, name)
-        for table in study.profiles:
-            if unmatched := _unknown_lesions(dataset, table.ids):
-                doubts.update(unmatched=len(unmatched))
-                summary.notes.append(
-                    f"{table.name} adds {len(unmatched)} lesions with no label, such as {unmatched[0]!r}."
-                )
-            _add_cases(dataset, table.ids, table.name, numbered=False)
+        doubts = _store_tables(dataset, study, intake.kept, summary.notes)
         store_profiles(dataset, merge_profiles(dataset, study, intake, remarks))
-        images = store_images(dataset, intake, remarks)
+        angiogram_files = _store_angiograms(dataset, intake, remarks)
         summary.notes += _apply_options(dataset, study) + labels.derive_labels(dataset)
         scans = store_scans(dataset, intake.scans, summary.notes)
         summary.notes += scan_notes(dataset, intake.scans)
@@ -92,34 +66,80 @@ def store_study(dataset: str, study: Study, intake: Intake, staging: Staging | N
             for note in {each.note for each in frames} - {""}:
                 remarks[note].append(request.case_id)
         settle(dataset)
-        _describe(dataset, study)
-        after = _contents(dataset)
+        _apply_descriptions(dataset, study)
+        after = content_hashes(dataset)
         if staging:
-            for name in filter(
-                None, [each.file for each in intake.profiles.values()] + [each.file for each in images]
-            ):
+            for name in filter(None, [each.file for each in intake.profiles.values()] + angiogram_files):
                 staging.keep(name)
             staging.keep_scans()
-    for level, contents in after.items():
-        earlier = before[level]
-        summary.counts[level] = Counter(
-            "added"
-            if case_id not in earlier
-            else "unchanged"
-            if earlier[case_id] == content and case_id not in waiting
-            else "changed"
-            for case_id, content in contents.items()
-            if case_id in given or earlier.get(case_id) != content
-        ) + Counter(removed=len(earlier.keys() - contents.keys()))
+    summary.counts = {level: count_changes(before[level], after[level], given, waiting) for level in after}
     read = "read" if staging else "to read"
-    named = sum(request.path is not None for request in study.requests.values())
+    named = sum(request.path is not None for request in study.pullbacks.values())
     fresh, kept = len(intake.profiles) + len(waiting), len(intake.kept)
     summary.counts["pullbacks"] = +Counter({read: fresh, "unchanged": kept, "refused": named - fresh - kept})
-    summary.counts["images"] = +Counter({read: len(images) + scans.pop("read", 0)}) + scans
+    summary.counts["images"] = +Counter({read: len(angiogram_files) + scans.pop("read", 0)}) + scans
     summary.counts["rows"] = +doubts
-    summary.notes += describe(list(intake.profiles.values()), remarks)
+    summary.notes += describe_pullbacks(list(intake.profiles.values())) + to_notes(remarks)
     summary.failures = sorted(intake.failures)
     return summary
+
+
+def _store_tables(dataset: str, study: Study, kept: set[str], notes: list[str]) -> Counter[str]:
+    """Their cases and values. Counts the rows that deserve a second look."""
+    given, doubts = study.patient_of, Counter[str]()
+    for records in study.records:
+        name = records.table.name
+        if records.numbered:
+            _remove_numbered(dataset, name, {given[case_id] for case_id in kept})
+        elif not study.options.overwrite:
+            identities.check_same_people(dataset, records)
+        new = _add_cases(dataset, records.ids, name, records.numbered, records.of_images)
+        doubts.update(duplicate=records.duplicates, implausible=len(records.implausible))
+        first = study.records[0]
+        if (
+            (records.level == "lesion" or records.of_images)
+            and len(new)
+            and first.level == "patient"
+            and not first.of_images
+        ):
+            doubts.update(unmatched=int(records.ids["patient_id"].is_in(new.implode()).sum()))
+            notes.append(
+                f"{name} adds {len(new)} patients who are not in the patients table, such as {new[0]!r}."
+            )
+        observe(dataset, records.ids, records.columns)
+        if records.numbered:
+            identities.check_copies(dataset, name)
+    for table in study.profiles:
+        if unmatched := _unknown_lesions(dataset, table.ids):
+            doubts.update(unmatched=len(unmatched))
+            notes.append(
+                f"{table.name} adds {len(unmatched)} lesions with no label, such as {unmatched[0]!r}."
+            )
+        _add_cases(dataset, table.ids, table.name, numbered=False)
+    return doubts
+
+
+def _store_angiograms(dataset: str, intake: Intake, remarks: Remarks) -> list[str]:
+    """Store those of known cases and give their files. The others are failures."""
+    if not intake.angiograms:
+        return []
+    with transaction() as database:
+        cases = database.execute(
+            """SELECT case_id FROM lesions WHERE dataset = $dataset
+               UNION ALL SELECT patient_id FROM patients WHERE dataset = $dataset""",
+            dataset=dataset,
+        ).fetchall()
+    known, angiograms = {case_id for (case_id,) in cases}, []
+    for request, angiogram, notes in intake.angiograms:
+        if request.case_id in known:
+            angiograms.append(angiogram)
+            for note in notes:
+                remarks[note].append(request.case_id)
+        else:
+            unknown = InputError("The dataset has no such patient or lesion.")
+            intake.fail(request.case_id, request.path, unknown, OF_ANGIOGRAM)
+    store_angiograms(dataset, angiograms)
+    return [each.file for each in angiograms]
 
 
 def _remove_numbered(dataset: str, file: str, same_pullback: set[str]) -> None:
@@ -154,7 +174,7 @@ def _add_cases(
         if "lesion_id" in ids.columns or of_images:
             identities.check_zeros(dataset, new, ids, file)
         database.insert("patients", new, dataset=dataset, numbered_in=file if numbered else None)
-        source = Values(pl.repeat(file, len(new), eager=True), pl.Series(dtype=pl.Float64).clear(len(new)))
+        source = Values.of_words(pl.repeat(file, len(new), eager=True))
         observe(
             dataset, new, [Column("source", "patient", source, "filter", "the file that the row came from")]
         )
@@ -180,29 +200,8 @@ def _apply_options(dataset: str, study: Study) -> list[str]:
     return [f"Stored earlier, and now for filtering only: {', '.join(ignored)}."] if ignored else []
 
 
-def _describe(dataset: str, study: Study) -> None:
+def _apply_descriptions(dataset: str, study: Study) -> None:
     variables = list_variables(dataset)
     for name, description in study.descriptions.items():
         if found := match_variable(variables, name):
             edit_variable(dataset, found.name, **description)
-
-
-def _contents(dataset: str) -> dict[str, dict[str, int]]:
-    """A hash of all that is stored about each patient, lesion and eye."""
-    with transaction() as database:
-        rows = database.execute(
-            """WITH parts AS (
-                   SELECT 'patients' AS level, patient_id AS id, 0 AS part FROM patients WHERE dataset = $dataset
-                   UNION ALL SELECT 'lesions', case_id, 0 FROM lesions WHERE dataset = $dataset
-                   UNION ALL SELECT level || 's', case_id, hash(variable, text) FROM observations
-                       JOIN variables USING (dataset) WHERE dataset = $dataset AND variable = name
-                   UNION ALL SELECT if(eye = '', 'patients', 'eyes'), case_id, hash(signature, visit, state, slice)
-                       FROM scans WHERE dataset = $dataset
-                   UNION ALL SELECT 'lesions', case_id, hash(resampled_mm) FROM profiles WHERE dataset = $dataset)
-               SELECT level, id, sum(part) FROM parts GROUP BY ALL""",
-            dataset=dataset,
-        ).fetchall()
-    contents: dict[str, dict[str, int]] = {"patients": {}, "lesions": {}, "eyes": {}}
-    for level, case_id, content in rows:
-        contents[level][case_id] = content
-    return contents

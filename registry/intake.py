@@ -1,8 +1,6 @@
 """The slow half of an import: reading the files that are new or changed, with the registry's lock free."""
 
-import hashlib
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,55 +9,51 @@ from typing import Any
 
 from engine.errors import InputError
 from registry import files
+from registry.angiograms import Angiogram, angiogram_signatures
+from registry.fingerprints import fingerprint
 from registry.isolation import run_apart
-from registry.lumen.profile import check_frame
+from registry.lumen.frames import check_frame
 from registry.profiles import Profile, load_profiles
-from registry.readers.folder import entries
-from registry.readers.image_table import ImageRequest
-from registry.readers.preparing import prepare_image, prepare_pullback, shelved
-from registry.readers.profiles import PullbackRequest
-from registry.readers.pullback import Fact, Pullback, is_table, naming, read_pullback
-from registry.readers.pullback_types import ENTERED, GIVEN, SpacingNeeded
-from registry.readers.scan_table import RETINAL, ScanRequest
-from registry.readers.scans import Decoded, Imaging, decode_scan, open_scan
-from registry.readers.stack import BURNT_IN_TEXT
+from registry.readers.angiograms.requests import AngiogramRequest
+from registry.readers.fact import Fact
+from registry.readers.fields import RETINAL
+from registry.readers.folder import is_table
+from registry.readers.images.stack import BURNT_IN_TEXT
+from registry.readers.messages import named, naming
+from registry.readers.pullbacks.pullback import ENTERED, GIVEN, Pullback, SpacingNeeded
+from registry.readers.pullbacks.requests import PullbackRequest
+from registry.readers.scans.decoding import Decoded, Imaging, decode_scan, open_scan
 from registry.readers.study import Study
-from registry.scans import Read, decoded_before
-from registry.store import transaction
+from registry.scan_merging import ReadScan
+from registry.scans import decoded_before
+from registry.shelving import shelve_angiogram, shelve_pullback
 
 Spacings = Mapping[str, Mapping[str, float]]
 """By case id, a `pixel_spacing_mm` or `frame_spacing_mm` that the user entered. It wins over the table's."""
 Watch = Callable[[int, int], object]
 """Told how many files are done, of how many."""
 
-_MOST_BYTES_HASHED = 32 * 2**20
-_HEADER_BYTES = 2**16
+OF_ANGIOGRAM = "The angiogram of"
 _OPTION_OF_FACT = {"contour_scale_mm": "pixel_spacing_mm"}
-
-
-@dataclass(frozen=True)
-class Image:
-    request: ImageRequest
-    signature: str
-    file: str
-    notes: list[str]
 
 
 @dataclass
 class Intake:
-    """`waiting` is what a dry run found sound but did not read; `kept` the lesions whose file is as before."""
+    """`waiting` is what a dry run found sound but did not read; `kept` the lesions whose file is as before.
+
+    Each of `angiograms` comes with its row and its notes.
+    """
 
     profiles: dict[str, Profile] = field(default_factory=dict)
-    images: list[Image] = field(default_factory=list)
-    scans: list[Read] = field(default_factory=list)
+    angiograms: list[tuple[AngiogramRequest, Angiogram, list[str]]] = field(default_factory=list)
+    scans: list[ReadScan] = field(default_factory=list)
     kept: set[str] = field(default_factory=set)
     waiting: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     need_spacing: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def fail(self, case_id: str, path: Path, error: InputError, what: str = "Lesion") -> None:
-        cause = str(error) if path.name in str(error) else f"{path.name}: {error}"
-        self.failures.append(f"{what} {case_id}, {cause}")
+        self.failures.append(f"{what} {case_id}, {named(path, error)}")
         if isinstance(error, SpacingNeeded):
             self.need_spacing[case_id] = error.names
 
@@ -81,9 +75,28 @@ def take_in(
     imaging: Imaging,
 ) -> Intake:
     """Read what differs from the files that `dataset` was made from. A dry run reads only images' headers."""
-    intake, jobs, patients = Intake(), [], study.patient_of
-    requests = {case_id: (each, each.path) for case_id, each in study.requests.items() if each.path}
-    profiles, images = _stored(dataset) if dataset and (requests or study.images) else ({}, {})
+    intake = Intake()
+    jobs = [
+        *_pullback_jobs(dataset, study, intake, staging, dry_run, spacings),
+        *_angiogram_jobs(dataset, study, intake, staging, dry_run),
+        *_scan_jobs(dataset, study, intake, staging, dry_run, imaging),
+    ]
+    _run(jobs, watch)
+    return intake
+
+
+def _pullback_jobs(
+    dataset: str | None,
+    study: Study,
+    intake: Intake,
+    staging: files.Staging,
+    dry_run: bool,
+    spacings: Spacings,
+) -> Iterator[_Job]:
+    requests = {case_id: (each, each.path) for case_id, each in study.pullbacks.items() if each.path}
+    stored = load_profiles(dataset) if dataset and requests else []
+    profiles = {each.case_id: each for each in stored if not each.file or files.stored(each.file).exists()}
+    patients = study.patient_of
 
     def traced(
         case_id: str, signature: str, entered: Mapping[str, float], target: Path, read: Pullback
@@ -107,77 +120,80 @@ def take_in(
     for case_id, (request, path) in requests.items():
         try:
             with naming(path, request.options.mask):
-                content, earlier = _fingerprint(path), profiles.get(case_id)
+                content, earlier = fingerprint(path), profiles.get(case_id)
                 entered = {**_entered_before(earlier, content, request), **spacings.get(case_id, {})}
                 options = replace(request.options, **entered)  # type: ignore[arg-type]
-                mask = options.mask and _fingerprint(options.mask)
+                mask = options.mask and fingerprint(options.mask)
             signature = (
                 f"{content} {mask} {options.pixel_spacing_mm} {options.frame_spacing_mm} {options.direction}"
             )
             target = staging.new_file()
+            run = partial(shelve_pullback, path, options, target)
             succeed = partial(traced, case_id, signature, entered, target)
             if earlier and earlier.signature == signature:
                 intake.kept.add(case_id)
             elif is_table(path):
-                succeed(shelved(read_pullback(path, options), target))
+                succeed(run())
             elif dry_run:
                 _check_headers(path, replace(request, options=options))
                 intake.waiting.append(case_id)
             else:
-                run = partial(prepare_pullback, path, options, target)
-                jobs.append(_Job(run, succeed, partial(intake.fail, case_id, path)))
+                yield _Job(run, succeed, partial(intake.fail, case_id, path))
         except InputError as error:
             intake.fail(case_id, path, error)
 
-    def prepared(request: ImageRequest, signature: str, target: Path, notes: list[str]) -> None:
-        intake.images.append(Image(request, signature, target.name, notes))
 
-    for image in study.images:
-        fail = partial(intake.fail, image.case_id, image.path, what=f"The {image.modality} of")
+def _angiogram_jobs(
+    dataset: str | None, study: Study, intake: Intake, staging: files.Staging, dry_run: bool
+) -> Iterator[_Job]:
+    stored = angiogram_signatures(dataset) if dataset and study.angiograms else {}
+
+    def shelved(request: AngiogramRequest, signature: str, target: Path, notes: list[str]) -> None:
+        angiogram = Angiogram(request.patient_id, request.case_id, signature, target.name)
+        intake.angiograms.append((request, angiogram, notes))
+
+    for request in study.angiograms:
+        fail = partial(intake.fail, request.case_id, request.path, what=OF_ANGIOGRAM)
         try:
-            with naming(image.path):
-                signature = f"{_fingerprint(image.path)} {image.options}"
+            with naming(request.path):
+                signature = f"{fingerprint(request.path)} {request.frame}"
         except InputError as error:
             fail(error)
             continue
-        if images.get((image.case_id, image.modality)) != signature:
+        if stored.get(request.case_id) != signature:
             target = staging.new_file()
+            succeed = partial(shelved, request, signature, target)
             if dry_run:
-                prepared(image, signature, target, [])
+                succeed([])
             else:
-                read = partial(prepare_image, image.modality, image.path, image.options, target)
-                jobs.append(_Job(read, partial(prepared, image, signature, target), fail))
-    known = decoded_before(dataset) if dataset and study.scans else {}
-    for scan in study.scans:
-        jobs += _scan_jobs(scan, known, intake, None if dry_run else staging.path, imaging)
-    _run(jobs, watch)
-    return intake
+                yield _Job(partial(shelve_angiogram, request.path, request.frame, target), succeed, fail)
 
 
 def _scan_jobs(
-    scan: ScanRequest, known: dict[str, list[Decoded]], intake: Intake, folder: Path | None, imaging: Imaging
-) -> list[_Job]:
-    """The decoding that a row still needs. A dry run has no `folder`, and names pictures by their files."""
-    fail = partial(intake.fail, scan.case_id, scan.path, what="A picture of")
-    frames: list[Decoded] = []
-    signature, jobs = "", []
-    try:
-        with naming(scan.path, scan.mask):
-            content = _fingerprint(scan.path)
-            signature = f"{content} {scan.mask and _fingerprint(scan.mask)} {scan.modality}"
-        if signature in known:
-            frames += known[signature]
-        elif folder:
-            decode = partial(decode_scan, scan.path, scan.mask, scan.modality == RETINAL, folder, imaging)
-            jobs.append(_Job(decode, frames.extend, fail))
-        else:
-            frames.append(
-                Decoded(content, note=BURNT_IN_TEXT * open_scan(scan.path, scan.mask)[0].burnt_in_text)
-            )
-    except InputError as error:
-        fail(error)
-    intake.scans.append((scan, signature, frames))
-    return jobs
+    dataset: str | None, study: Study, intake: Intake, staging: files.Staging, dry_run: bool, imaging: Imaging
+) -> Iterator[_Job]:
+    """A dry run names pictures by their files."""
+    known = decoded_before(dataset) if dataset and study.scans else {}
+    for scan in study.scans:
+        fail = partial(intake.fail, scan.case_id, scan.path, what="A picture of")
+        frames: list[Decoded] = []
+        signature = ""
+        try:
+            with naming(scan.path, scan.mask):
+                content = fingerprint(scan.path)
+                signature = f"{content} {scan.mask and fingerprint(scan.mask)} {scan.modality}"
+            if signature in known:
+                frames += known[signature]
+            elif dry_run:
+                flagged = open_scan(scan.path, scan.mask)[0].burnt_in_text
+                frames.append(Decoded(content, note=BURNT_IN_TEXT * flagged))
+            else:
+                retinal = scan.modality == RETINAL
+                decode = partial(decode_scan, scan.path, scan.mask, retinal, staging.path, imaging)
+                yield _Job(decode, frames.extend, fail)
+        except InputError as error:
+            fail(error)
+        intake.scans.append((scan, signature, frames))
 
 
 def _run(jobs: list[_Job], watch: Watch) -> None:
@@ -188,21 +204,6 @@ def _run(jobs: list[_Job], watch: Watch) -> None:
         for done, (index, result) in enumerate(results, 1):
             (jobs[index].fail if isinstance(result, InputError) else jobs[index].succeed)(result)
             watch(done, len(jobs))
-
-
-def _stored(dataset: str) -> tuple[dict[str, Profile], dict[tuple[str, str], str]]:
-    """The profiles, and the images' signatures, whose pictures are all still there."""
-    with transaction() as database:
-        profiles = load_profiles(dataset)
-        images = database.records("FROM images WHERE dataset = $dataset", dataset=dataset)
-    return (
-        {each.case_id: each for each in profiles if not each.file or files.stored(each.file).exists()},
-        {
-            (row["case_id"], row["modality"]): row["signature"]
-            for row in images
-            if files.stored(row["file"]).exists()
-        },
-    )
 
 
 def _entered_before(earlier: Profile | None, content: str, request: PullbackRequest) -> dict[str, float]:
@@ -218,28 +219,10 @@ def _entered_before(earlier: Profile | None, content: str, request: PullbackRequ
 
 
 def _check_headers(path: Path, request: PullbackRequest) -> None:
-    from registry.readers.pullback_images import open_pullback  # OpenCV and pydicom load slowly
+    from registry.readers.pullbacks.from_images import open_pullback  # OpenCV and pydicom load slowly
 
     with naming(path):
         numbers = open_pullback(path, request.options)[0].numbers
         for limit in request.limits.values():
             if limit is not None:
                 check_frame(limit, min(numbers), max(numbers))
-
-
-def _fingerprint(path: Path) -> str:
-    """A hash of a file or a folder of frames. Hashing a large one would take longer than tracing it, so
-    that is known by its sizes, its times and its header.
-    """
-    parts = [part for part in entries(path) if part.is_file()] if path.is_dir() else [path]
-    states = [part.stat() for part in parts]
-    whole = sum(state.st_size for state in states) <= _MOST_BYTES_HASHED
-    digest = hashlib.sha256()
-    for index, (part, state) in enumerate(zip(parts, states, strict=True)):
-        digest.update(
-            os.fsencode(part.relative_to(path)) + f" {state.st_size} {whole or state.st_mtime_ns}".encode()
-        )
-        if whole or index == 0:
-            with part.open("rb") as file:
-                digest.update(file.read(state.st_size if whole else _HEADER_BYTES))
-    return digest.hexdigest()

@@ -8,7 +8,6 @@ from engine.errors import InputError
 from registry.observations import observe
 from registry.readers import cells
 from registry.readers.columns import FFR_RANGE, Values, corrected_ffr
-from registry.readers.options import among
 from registry.readers.records import Column
 from registry.store import transaction
 from registry.variables import Level, find_variable, list_variables
@@ -57,7 +56,7 @@ def _derive_cad(dataset: str) -> None:
             )
         rows = _stored(dataset, name)
         answers = cells.to_text(cells.to_yes_no(pl.Series(positive))).drop_nulls()
-        diseased = among(rows["text"], [*positive, *answers])
+        diseased = cells.among(rows["text"], [*positive, *answers])
     else:
         rows = _stored(dataset, "cad_rads").join(_stored(dataset, "cad"), on="case_id", how="anti")
         diseased = rows["number"] >= FIRST_OBSTRUCTIVE_GRADE

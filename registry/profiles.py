@@ -9,8 +9,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from registry.lumen.frames import Frames
 from registry.lumen.history import Edit, replay, standing
-from registry.lumen.profile import Frames, Limits, Lumen, derive
+from registry.lumen.profile import Limits, Lumen, derive
 from registry.observations import observe
 from registry.readers.columns import Values
 from registry.readers.fact import Fact

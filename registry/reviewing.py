@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 
 from engine.errors import InputError
 from registry import datasets, files
-from registry.lumen.artefacts import Floats
+from registry.angiograms import load_angiogram
+from registry.lumen.arrays import Floats
 from registry.lumen.contours import contour_radius_mm, evenly_spaced, signed_area
+from registry.lumen.frames import OTHER_PHASE, USED, check_frame
 from registry.lumen.history import Edit, redrawn_contours, standing
-from registry.lumen.profile import OTHER_PHASE, USED, check_frame
 from registry.profiles import Profile, load_profiles, store_profiles
-from registry.readers.views import Views, read_views
+from registry.readers.pullbacks.views import Views, read_views
 from registry.store import now, transaction
 
 
@@ -43,23 +44,16 @@ def review_queue(dataset: str) -> pl.DataFrame:
 
 
 def load_lesion(dataset: str, case_id: str) -> Lesion | None:
-    """None if it has no profile. Without an angiogram of its own, a lesion shows its patient's."""
-    with transaction() as database:
+    """None if it has no profile."""
+    with transaction():
         if not (profiles := load_profiles(dataset, case_id)):
             return None
         [profile] = profiles
-        angiograms = database.execute(
-            """SELECT file FROM images WHERE dataset = $dataset AND modality = 'angiogram'
-               AND case_id IN ($case_id, $patient_id) ORDER BY case_id = patient_id""",
-            dataset=dataset,
-            case_id=case_id,
-            patient_id=profile.patient_id,
-        ).fetchall()
         try:
             return Lesion(
                 profile,
                 read_views(files.stored(profile.file)) if profile.file else None,
-                files.stored(angiograms[0][0]).read_bytes() if angiograms else None,
+                load_angiogram(dataset, profile.patient_id, case_id),
             )
         except FileNotFoundError:
             raise InputError(f"The pictures of lesion {case_id} are gone: import its files again.") from None

@@ -15,7 +15,7 @@ from registry.importing import Summary, store_study
 from registry.intake import Spacings, Watch, take_in
 from registry.labels import outcome_rule
 from registry.readers.options import ImportOptions
-from registry.readers.scans import Imaging
+from registry.readers.scans.decoding import Imaging
 from registry.readers.study import read_study
 from registry.scans import retaining
 from registry.store import transaction

@@ -9,7 +9,7 @@ from engine.errors import InputError
 from engine.images import UNLABELLED, Images, Scan
 from engine.training.array_cache import forget
 from registry import files
-from registry.readers.scan_table import SPECT
+from registry.readers.fields import SPECT
 from registry.scans import baseline_scans, contradicted_patients, sharing_patients
 
 

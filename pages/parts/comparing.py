@@ -21,7 +21,7 @@ from pages.parts.choices import pick_cohort, remember
 from pages.parts.runs import show_queue
 from pages.parts.text import escape
 from registry.cohorts import Cohort
-from registry.readers.table import TABLE_SUFFIXES
+from registry.readers.folder import TABLE_SUFFIXES
 from registry.variables import list_variables
 
 _ALL = "All inputs"

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from registry.lumen.arrays import Floats
 
 MEDIAN_WINDOW_MM = 1.0
 CATHETER_AREA_MM2 = (1.2, 3.5)  # the bores of 5 F to 7 F guide catheters, as OCT measures them

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine.errors import InputError
-from registry.lumen.artefacts import Floats
+from registry.lumen.arrays import Floats
 
 POINTS = 128  # a circle loses 0.02% of its radius to this many chords
 

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from registry.lumen.artefacts import CATHETER_AREA_MM2, FLAT, Floats, catheter_frames
+from registry.lumen.arrays import Floats
+from registry.lumen.artefacts import CATHETER_AREA_MM2, FLAT, catheter_frames
 
 _LEFT_OUT = {
     "catheter": "Frames left out as guide catheter are narrower than the MLA: "

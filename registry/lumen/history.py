@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from registry.lumen.artefacts import Floats
+from registry.lumen.arrays import Floats
 from registry.lumen.contours import contour_radius_mm
-from registry.lumen.profile import Edits, Frames, Limits
+from registry.lumen.frames import Frames
+from registry.lumen.profile import Edits, Limits
 
 _WORDS = {
     "propose": "Went back to the imported limits",

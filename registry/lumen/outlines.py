@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.errors import InputError
-from registry.lumen.artefacts import Floats
+from registry.lumen.arrays import Floats
 from registry.lumen.contours import evenly_spaced, outward_normals
 
 _GREENNESS = 24  # of 255: above what JPEG leaves around cyan and yellow marks

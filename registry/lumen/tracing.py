@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from registry.lumen.artefacts import Floats
+from registry.lumen.arrays import Floats
 from registry.lumen.contours import contour_radius_mm
 from registry.lumen.outlines import trace_mask, trace_overlay, trace_within
 from registry.lumen.polar import DEPTHS, crowded, sample, sheath_depth, unwrap, zoomed

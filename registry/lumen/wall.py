@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from registry.lumen.artefacts import Floats
+from registry.lumen.arrays import Floats
 from registry.lumen.contours import evenly_spaced
 from registry.lumen.polar import A_LINES, ANGLES, DEPTHS, sample
 

@@ -1,6 +1,7 @@
 """What the text in a cell means: a number, yes or no, or nothing."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 import polars as pl
@@ -51,12 +52,13 @@ def ambiguous(cells: pl.Series, marks: str) -> pl.Series:
     return cells.str.contains(rf"^[+-]?[1-9]\d{{0,2}}[{marks}]\d{{3}}$").fill_null(False)
 
 
-def to_numbers(cells: pl.Series, mark: DecimalMark) -> pl.Series:
-    """The cells as floats, null where they are not numbers.
+def to_numbers(cells: pl.Series, mark: DecimalMark | None = None) -> pl.Series:
+    """The cells as floats, null where they are not numbers. By default they show their own decimal mark.
 
     >>> to_numbers(pl.Series(["0,81", "1.234,5", "81 %", "<0.01"]), ",").to_list()
     [0.81, 1234.5, 81.0, None]
     """
+    mark = mark or decimal_mark(cells) or "."
     thousands = "," if mark == "." else "."
     texts = cells.str.replace("\N{MINUS SIGN}", "-").str.strip_chars_end(" %")
     texts = texts.str.replace_all(r"(\d)[\s'\u2019](\d{3})\b", "${1}${2}")
@@ -74,6 +76,26 @@ def to_yes_no(cells: pl.Series) -> pl.Series:
 def to_text(numbers: pl.Series) -> pl.Series:
     """One spelling for each number, so that `3` and `3.0` are the same category."""
     return numbers.cast(pl.String).str.strip_suffix(".0")
+
+
+def without(cells: pl.Series, words: list[str]) -> pl.Series:
+    """Null where a cell is one of these words, whatever its case."""
+    return cells.set(cells.str.to_lowercase().is_in(words).fill_null(False), None)
+
+
+def hyphenated(cells: pl.Series) -> pl.Series:
+    """
+    >>> hyphenated(pl.Series(["Retinal OCT", "distal_to_proximal"])).to_list()
+    ['retinal-oct', 'distal-to-proximal']
+    """
+    return cells.str.to_lowercase().str.replace_all(r"[\s_-]+", "-")
+
+
+def among(cells: pl.Series, values: Sequence[str]) -> pl.Series:
+    """Where a cell is one of these values, whatever its case or the spelling of its number."""
+    wanted = pl.Series(values, dtype=pl.String).str.strip_chars()
+    same_word = cells.str.to_lowercase().is_in(wanted.str.to_lowercase().to_list())
+    return (same_word | to_numbers(cells).is_in(to_numbers(wanted).drop_nulls().to_list())).fill_null(False)
 
 
 def _grouped(texts: pl.Series, thousands: str) -> pl.Series:

@@ -25,16 +25,18 @@ class Values:
         numbers = numbers.cast(pl.Float64)
         return cls(cells.to_text(numbers), numbers)
 
+    @classmethod
+    def of_words(cls, words: pl.Series, is_date: bool = False) -> "Values":
+        return cls(words, pl.Series(dtype=pl.Float64).clear(len(words)), is_date)
+
 
 def read_values(table: Table, header: str, name: str, categorical: bool, notes: list[str]) -> Values:
     """The column under `header`, which holds the field or variable `name`."""
     if name == "ffr" or name == "measured_ffr":
         return Values.of_numbers(_ffr(table, header))
     if name == "cad":
-        answers = cells.to_yes_no(table.cells[header])
-        cause = f"is not yes or no: name the values that mean disease with --outcome {header} --positive"
-        table.refuse(header, answers.is_null() & table.cells[header].is_not_null(), cause)
-        return Values.of_numbers(answers)
+        advice = f": name the values that mean disease with --outcome {header} --positive"
+        return Values.of_numbers(table.answers(header, advice))
     if name == "cad_rads":
         return Values.of_numbers(_cad_rads(table, header))
     if name in RANGES and not categorical:
@@ -52,11 +54,7 @@ def read_values(table: Table, header: str, name: str, categorical: bool, notes: 
                 f"{table.name}, row {table.rows[row]}, column {header!r}: {table.cells[header][row]!r} may have "
                 "the day or the month first, so the column is kept as written. Save dates like 2024-01-31."
             )
-        return Values(
-            table.cells[header] if len(found) > 1 else found[0],
-            pl.Series(dtype=pl.Float64).clear(len(table.rows)),
-            is_date=True,
-        )
+        return Values.of_words(table.cells[header] if len(found) > 1 else found[0], is_date=True)
     if name in fields.SPELLINGS:
         return _spelled(table, header, fields.SPELLINGS[name], notes)
     return _variable(table, header, categorical, notes)
@@ -66,9 +64,7 @@ def read_outcome(table: Table, header: str, named_values: bool) -> Values:
     """The column that `--outcome` names. An outcome that is not known is missing, never negative."""
     texts = table.cells[header]
     unknown = cells.UNKNOWN if (texts == "+").any() else cells.MISSING_NUMBER
-    table = table.with_cells(
-        table.cells.with_columns(texts.set(texts.str.to_lowercase().is_in(unknown).fill_null(False), None))
-    )
+    table = table.with_cells(table.cells.with_columns(cells.without(texts, unknown)))
     return (
         _variable(table, header, True, []) if named_values else read_values(table, header, "cad", False, [])
     )
@@ -100,7 +96,7 @@ def _cad_rads(table: Table, header: str) -> pl.Series:
 
 def _spelled(table: Table, header: str, spellings: dict[str, str], notes: list[str]) -> Values:
     texts = table.cells[header]
-    numbers = cells.to_numbers(texts, cells.decimal_mark(texts) or ".")
+    numbers = cells.to_numbers(texts)
     texts = cells.to_text(numbers).fill_null(texts)
     standard = {text: spellings.get(cells.plain(text), text) for text in texts.drop_nulls().unique()}
     if unknown := sorted(set(standard.values()) - set(spellings.values())):
@@ -108,7 +104,7 @@ def _spelled(table: Table, header: str, spellings: dict[str, str], notes: list[s
             f"{header!r} keeps {', '.join(map(repr, unknown[:8]))} as written. "
             f'To change one: --recode "{header}:{unknown[0]}=NEW".'
         )
-    return Values(texts.replace(standard), numbers.clear(len(numbers)))
+    return Values.of_words(texts.replace(standard))
 
 
 def _variable(table: Table, header: str, categorical: bool, notes: list[str]) -> Values:

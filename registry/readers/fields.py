@@ -29,6 +29,7 @@ LESION_FIELDS = (
     *PULLBACK_FIELDS,
 )
 THICKNESS_FIELDS = ("axial_spacing_um", "thickness_before_um", "thickness_after_um")
+SPECT, RETINAL, ANGIOGRAM = MODALITIES = ("spect", "retinal-oct", "angiogram")
 SCAN_FIELDS = ("modality", "state", "eye", "visit", "slice", *THICKNESS_FIELDS, "responsive")
 LUMEN_SIZES = ("lumen_area_mm2", "diameter_mm", "radius_mm")
 PROFILE_FIELDS = ("lesion_id", "frame", "position_mm", *LUMEN_SIZES, "status")

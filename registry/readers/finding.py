@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from engine.errors import InputError
 from registry.readers import cells, fields
-from registry.readers.class_folders import HINT, implied_table
-from registry.readers.folder import entries, some
+from registry.readers.folder import WORKBOOK_SUFFIXES, entries, is_table
+from registry.readers.grids import read_grids
+from registry.readers.messages import some
 from registry.readers.options import ImportOptions
-from registry.readers.table import TABLE_SUFFIXES, WORKBOOK_SUFFIXES, Table, read_grids, read_table, to_table
+from registry.readers.scans.class_folders import HINT, implied_table
+from registry.readers.table import Table, read_table, to_table
 
 KINDS = ("patients", "lesions", "profiles", "images", "variables")
 
@@ -27,7 +29,7 @@ def find_tables(path: Path, options: ImportOptions, notes: list[str]) -> list[Fo
     if not path.is_dir():
         implied = implied_table(path, notes)
         return [Found("images", implied, path)] if implied else _in_file(path, path, options)
-    files = [file for file in entries(path) if file.suffix.lower() in TABLE_SUFFIXES and file.is_file()]
+    files = [file for file in entries(path) if is_table(file) and file.is_file()]
     named = {file: kind for file in files if (kind := _named(file.stem))}
     for kind in KINDS:
         if len(twins := [file.name for file in named if named[file] == kind]) > 1:

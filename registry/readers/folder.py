@@ -1,68 +1,13 @@
-"""The files that a table's cells name."""
+"""What a folder holds, in which order, and which kind of file a name stands for."""
 
-import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
-
-import polars as pl
+from pathlib import Path
 
 from engine.errors import InputError
-from registry.readers.table import Table
 
-EXPORTS = (".dcm", ".tif", ".tiff")
-
-
-@dataclass(frozen=True)
-class Folder:
-    """Where relative paths start. Nothing outside a `confined` folder is read, or even looked for."""
-
-    path: Path
-    confined: bool = False
-
-    def paths(self, table: Table, header: str) -> list[Path | None]:
-        """A column's files. A full path from another computer is found by its last parts."""
-        root = Path(os.path.normpath(self.path.absolute()))
-        paths: list[Path | None] = []
-        moved: dict[Path, PureWindowsPath] = {}
-        for index, cell in enumerate(table.cells[header]):
-            if cell is None:
-                paths.append(None)
-                continue
-            written = PureWindowsPath(cell)
-            path = Path(os.path.normpath(root / written.as_posix()))
-            if written.anchor and ".." not in written.parts and (self.confined or not os.path.lexists(path)):
-                tails = (root.joinpath(*written.parts[start:]) for start in range(1, len(written.parts)))
-                path = next(
-                    (tail for tail in tails if tail.is_relative_to(root) and os.path.lexists(tail)), path
-                )
-                if moved.setdefault(path, written) != written:
-                    table.fail(header, index, "is not here, and ends like the path of an earlier row")
-            if self.confined and not path.is_relative_to(root):
-                table.fail(header, index, "lies outside the upload")
-            paths.append(path)
-        return paths
-
-    def namesakes(self, ids: pl.DataFrame) -> dict[str, Path]:
-        """By case id, the export named PATIENT_LESION, or PATIENT where that patient has one lesion.
-
-        A name that fits two lesions or two exports pairs nothing.
-        """
-        exports = defaultdict(list)
-        for path in entries(self.path.absolute()):
-            exports[_words(path.name if path.is_dir() else path.stem)].append(path)
-        lesions = Counter(ids["patient_id"])
-        found = {}
-        for patient_id, lesion_id, case_id in ids["patient_id", "lesion_id", "case_id"].rows():
-            fitting = exports[_words(f"{patient_id} {lesion_id}")]
-            if not fitting and lesions[patient_id] == 1:
-                fitting = exports[_words(patient_id)]
-            if len(fitting) == 1:
-                found[case_id] = fitting[0]
-        claims = Counter(found.values())
-        return {case_id: path for case_id, path in found.items() if claims[path] == 1}
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", *WORKBOOK_SUFFIXES)
+BITMAP_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 
 
 def entries(folder: Path) -> list[Path]:
@@ -73,13 +18,19 @@ def entries(folder: Path) -> list[Path]:
         raise InputError(f"{folder} cannot be read: {error.strerror}.") from None
 
 
-def some(names: Sequence[str]) -> str:
+def natural_order(path: Path) -> list[str | int]:
+    """A sort key that reads digits as numbers.
+
+    >>> [path.name for path in sorted(map(Path, ["f10.png", "F2.png"]), key=natural_order)]
+    ['F2.png', 'f10.png']
     """
-    >>> some(list("abcdef"))
-    'a, b, c and 3 more'
-    """
-    return ", ".join(names) if len(names) <= 4 else f"{', '.join(names[:3])} and {len(names) - 3} more"
+    parts = re.split(r"(\d+)", path.name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _words(name: str) -> str:
-    return re.sub(r"[\W_]+", " ", name.casefold()).strip()
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir()
+
+
+def is_bitmap(path: Path) -> bool:
+    return path.suffix.lower() in BITMAP_SUFFIXES

@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-import polars as pl
-
 from engine.errors import InputError
 from registry.readers import cells
 from registry.readers.table import Table
@@ -68,15 +66,5 @@ class ImportOptions:
         for name, old, new in [*((*pair, None) for pair in self.missing), *self.recode]:
             if header := self.header(table, name):
                 texts = table.cells[header]
-                table = table.with_cells(table.cells.with_columns(texts.set(among(texts, [old]), new)))
+                table = table.with_cells(table.cells.with_columns(texts.set(cells.among(texts, [old]), new)))
         return table
-
-
-def among(texts: pl.Series, values: Sequence[str]) -> pl.Series:
-    """Where a cell is one of these values, whatever its case or the spelling of its number."""
-    wanted = pl.Series(values, dtype=pl.String).str.strip_chars()
-    same_word = texts.str.to_lowercase().is_in(wanted.str.to_lowercase().to_list())
-    numbers, wanted_numbers = (
-        cells.to_numbers(each, cells.decimal_mark(each) or ".") for each in (texts, wanted)
-    )
-    return (same_word | numbers.is_in(wanted_numbers.drop_nulls().to_list())).fill_null(False)

@@ -6,8 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from engine.errors import InputError
-from registry.readers import cells, columns, doubts, fields, roles
+from registry.readers import cells, columns, fields, roles, suspect_rows
 from registry.readers.columns import Values
+from registry.readers.ids import differs_within, find_field, read_ids, with_case_ids
 from registry.readers.options import ImportOptions
 from registry.readers.table import Table
 from registry.variables import Level, Role
@@ -44,27 +45,6 @@ class Records:
     of_images: bool = False
 
 
-def with_case_ids(ids: pl.DataFrame) -> pl.DataFrame:
-    """A lesion's case id is `patient/lesion`. A slash in the lesion's id is escaped, so that no two collide."""
-    escaped = pl.col("lesion_id").str.replace_many(["%", "/"], ["%25", "%2F"])
-    return ids.with_columns(case_id=pl.col("patient_id") + "/" + escaped)
-
-
-def find_field(table: Table, name: str) -> str | None:
-    return table.find(name, *fields.ALIASES.get(name, ()))
-
-
-def read_ids(table: Table, header: str) -> pl.Series:
-    table.refuse(header, table.cells[header].is_null(), "should hold an id")
-    ids = table.cells[header]
-    table.refuse(
-        header, ids.str.contains(r"^\d[.,]\d+E\+\d+$"), "is an id whose digits a spreadsheet has rounded away"
-    )
-    summing = ids.str.contains(r"(?i)^((grand )?total|sum|mean|average|median|sd):?$")
-    table.refuse(header, summing, "is a summary and not a patient: delete that row")
-    return ids.str.head(-2) if ids.str.contains(r"^\d+[.,]0$").all() else ids
-
-
 def read_records(table: Table, level: Level, options: ImportOptions, notes: list[str]) -> Records:
     known = (
         "patient_id",
@@ -77,7 +57,7 @@ def read_records(table: Table, level: Level, options: ImportOptions, notes: list
         header: name for name, header in headers.items()
     }
     simulated = "simulated" in headers and bool(cells.to_yes_no(table.cells[headers["simulated"]]).sum())
-    table, duplicates = doubts.without_repeats(table, "patient_id" in headers, notes)
+    table, duplicates = suspect_rows.without_repeats(table, "patient_id" in headers, notes)
     notes.extend(table.notes)
     ids, numbered = _ids(table, level, headers), "patient_id" not in headers
     _check_other_ids(table, ids["patient_id"], names, numbered)
@@ -111,8 +91,8 @@ def read_records(table: Table, level: Level, options: ImportOptions, notes: list
         if header in categorical and (name in fields.LABELS or role == "measurement"):
             raise InputError(f"{header!r} is a {role}, so it cannot be made categorical.")
         if role == "input" and header not in categorical:
-            records.implausible.update(doubts.implausible(table, header, values.number, notes))
-        differs = _differs_within_a_patient(ids, values)
+            records.implausible.update(suspect_rows.implausible(table, header, values.number, notes))
+        differs = differs_within(values.text, ids["patient_id"])
         # The CAD models see only patients' variables.
         for_cad = bool(outcome or {"cad", "cad_rads"} & set(headers)) and name not in fields.LESION_FIELDS
         of_patient = name in fields.PATIENT_FIELDS or header == outcome
@@ -159,14 +139,9 @@ def _check_other_ids(table: Table, patient_ids: pl.Series, names: dict[str, str]
         given = table.cells[header]
         personal = roles.is_record_number(name) or (numbered and roles.is_id(name))
         if personal and 2 * given.n_unique() >= given.count():  # Few distinct values are those of sites.
-            pairs = pl.DataFrame({"given": given, "id": patient_ids})
-            shared = pairs.select(
-                (pl.col("id") != pl.col("id").first().over("given")) & pl.col("given").is_not_null()
-            )
+            shared = differs_within(patient_ids, given) & given.is_not_null()
             way = f'--map "{header}=patient_id"' if numbered else "one patient_id for each person"
-            table.refuse(
-                header, shared.to_series(), f"repeats an earlier patient: use {way}, or --ignore the column"
-            )
+            table.refuse(header, shared, f"repeats an earlier patient: use {way}, or --ignore the column")
 
 
 def _identifying(table: Table, names: dict[str, str], options: ImportOptions, notes: list[str]) -> list[str]:
@@ -198,14 +173,3 @@ def _check_pressures(records: Records, headers: dict[str, str]) -> None:
         ffr = columns.corrected_ffr(given["pa"], given["pd"], given.get("drift", given["pa"] * 0))
         impossible = ~ffr.is_between(*columns.FFR_RANGE)
         records.table.refuse(headers["pd"], impossible, "gives an impossible FFR with this row's Pa")
-
-
-def _differs_within_a_patient(ids: pl.DataFrame, values: Values) -> pl.Series:
-    if ids["patient_id"].is_unique().all():
-        return pl.repeat(False, len(ids), eager=True)
-    text = pl.col("text")
-    return (
-        ids.with_columns(text=values.text)
-        .select(text != text.drop_nulls().first().over("patient_id"))
-        .to_series()
-    )

@@ -8,14 +8,21 @@ import polars as pl
 
 from engine.errors import InputError
 from registry.readers import cells, fields
+from registry.readers.angiograms.requests import AngiogramRequest, read_angiogram_requests
 from registry.readers.finding import find_tables
-from registry.readers.folder import EXPORTS, Folder, entries, some
-from registry.readers.image_table import ImageRequest, read_image_requests
-from registry.readers.options import ImportOptions, among
-from registry.readers.profiles import ProfileTable, PullbackRequest, read_profiles, read_requests
-from registry.readers.records import Records, find_field, read_records
-from registry.readers.scan_table import RETINAL, SPECT, ScanRequest, modalities_of, read_scans, rows_of
+from registry.readers.folder import entries
+from registry.readers.ids import find_field
+from registry.readers.images_table import read_modalities
+from registry.readers.messages import some
+from registry.readers.named_files import StudyFolder
+from registry.readers.options import ImportOptions
+from registry.readers.pullbacks.profiles_table import ProfileTable, read_profiles_table
+from registry.readers.pullbacks.requests import PullbackRequest, paired_by_name, read_pullback_requests
+from registry.readers.records import Records, read_records
+from registry.readers.scans.requests import ScanRequest, read_scan_requests
 from registry.readers.table import Table
+
+_EXPORTS = (".dcm", ".tif", ".tiff")
 
 
 @dataclass(frozen=True)
@@ -24,8 +31,8 @@ class Study:
 
     records: list[Records] = field(default_factory=list)
     profiles: list[ProfileTable] = field(default_factory=list)
-    requests: dict[str, PullbackRequest] = field(default_factory=dict)
-    images: list[ImageRequest] = field(default_factory=list)
+    pullbacks: dict[str, PullbackRequest] = field(default_factory=dict)
+    angiograms: list[AngiogramRequest] = field(default_factory=list)
     scans: list[ScanRequest] = field(default_factory=list)
     descriptions: dict[str, dict[str, str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -69,17 +76,17 @@ def read_study(
     for kind, original, path in found:
         table = original if kind == "variables" else options.apply(original)
         kind = kind or _kind(table, options)
-        folder = Folder(path if path.is_dir() else path.parent, uploaded)
+        folder = StudyFolder(path if path.is_dir() else path.parent, uploaded)
         if kind == "profiles":
-            study.profiles.append(read_profiles(table))
+            study.profiles.append(read_profiles_table(table))
         elif kind == "variables":
             study.descriptions.update(_descriptions(table))
         elif kind == "images":
-            for_models = modalities_of(table).is_in([SPECT, RETINAL]).fill_null(False)
+            for_models = read_modalities(table) != fields.ANGIOGRAM
             if not for_models.all():
-                study.images.extend(read_image_requests(rows_of(table, ~for_models), folder))
+                study.angiograms.extend(read_angiogram_requests(table.rows_where(~for_models), folder))
             if for_models.any():
-                pictures.append((rows_of(table, for_models), folder))
+                pictures.append((table.rows_where(for_models), folder))
         else:
             if kind == "patients" and (header := table.find("file")):
                 table = table.with_cells(table.cells.drop(header))  # a path can carry a name
@@ -90,13 +97,13 @@ def read_study(
             records = read_records(table, "patient" if kind == "patients" else "lesion", options, study.notes)
             study.records.append(records)
             if kind == "lesions":
-                requests = read_requests(records, folder)
+                requests = read_pullback_requests(records, folder)
                 if path.is_dir() and not table.find("file"):
-                    requests = _paired(records, requests, folder, study.notes)
-                study.requests.update(requests)
+                    requests = paired_by_name(records, requests, folder, study.notes)
+                study.pullbacks.update(requests)
     others = list(study.records)
     for table, folder in pictures:
-        scans, described = read_scans(table, folder, others, options, study.notes)
+        scans, described = read_scan_requests(table, folder, others, options, study.notes)
         study.scans.extend(scans)
         study.records.extend(described)
     study.records.sort(key=lambda records: records.level == "lesion")
@@ -106,27 +113,13 @@ def read_study(
     return study
 
 
-def _paired(
-    records: Records, requests: dict[str, PullbackRequest], folder: Folder, notes: list[str]
-) -> dict[str, PullbackRequest]:
-    """With no `file` column, a lesion takes the export that is named after it."""
-    paths = folder.namesakes(records.ids)
-    if paths:
-        case_id, path = next(iter(paths.items()))
-        notes.append(
-            f"{records.table.name} has no file column. {len(paths)} of its {len(requests)} lesions were "
-            f"paired with exports by name, such as {case_id} with {path.name}."
-        )
-    return {case_id: replace(request, path=paths.get(case_id)) for case_id, request in requests.items()}
-
-
 def _note_unclaimed(study: Study, folders: Sequence[Path]) -> None:
-    claimed = {path for each in study.requests.values() for path in (each.path, each.options.mask)}
-    claimed |= {each.path for each in study.images}
+    claimed = {path for each in study.pullbacks.values() for path in (each.path, each.options.mask)}
+    claimed |= {each.path for each in study.angiograms}
     claimed |= {path for each in study.scans for path in (each.path, each.mask)}
     exports = (path for folder in folders for path in entries(folder.absolute()))
     names = [
-        path.name for path in exports if path.suffix.lower() in EXPORTS and not {path, path.parent} & claimed
+        path.name for path in exports if path.suffix.lower() in _EXPORTS and not {path, path.parent} & claimed
     ]
     if names:
         study.notes.append(f"Left out, because no row's file column names them: {some(names)}.")
@@ -167,8 +160,8 @@ def _check_outcome(study: Study, options: ImportOptions) -> None:
     if not parts:
         raise InputError(f"The outcome {options.outcome!r} is not a column of patients or lesions.")
     values = pl.concat(parts).drop_nulls().unique().sort()
-    negative = values.filter(~among(values, [*options.positive, *cells.UNKNOWN]))
-    unseen = [value for value in options.positive if not among(values, [value]).any()]
+    negative = values.filter(~cells.among(values, [*options.positive, *cells.UNKNOWN]))
+    unseen = [value for value in options.positive if not cells.among(values, [value]).any()]
     if len(unseen) == len(options.positive):
         listed = ", ".join(values[:12])
         raise InputError(

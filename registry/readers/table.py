@@ -1,37 +1,16 @@
-"""CSV, TSV and Excel files, as text with a header and the row numbers that the user sees."""
+"""A table: text under a header, with the row numbers that the user sees."""
 
-import csv
-import io
-import zipfile
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import NoReturn, Self
 
-import charset_normalizer
-import fastexcel
 import polars as pl
 
 from engine.errors import InputError
 from registry.readers import cells as cell
-
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", *WORKBOOK_SUFFIXES)
-MOST_BYTES = 1_000_000_000
-MOST_ROWS = 30_000_000
-MOST_COLUMNS = 5_000
-_SAMPLE_ROWS = 100
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Raw cells, null past the end of a line. A workbook's have no delimiter."""
-
-    cells: pl.DataFrame
-    delimiter: str = ""
+from registry.readers.grids import SAMPLE_ROWS, Grid, read_grids
 
 
 @dataclass(frozen=True)
@@ -61,6 +40,9 @@ class Table:
 
     def with_cells(self, cells: pl.DataFrame) -> Self:
         return replace(self, cells=cells)
+
+    def rows_where(self, chosen: pl.Series) -> Self:
+        return replace(self, cells=self.cells.filter(chosen), rows=self.rows.filter(chosen))
 
     def refuse(self, header: str, where: pl.Series, cause: str) -> None:
         """Stop at the first cell, if any, where `where` is true."""
@@ -94,9 +76,21 @@ class Table:
         self.refuse(header, other, "is not a number")
         return numbers
 
+    def frame_numbers(self, header: str, required: bool = True) -> pl.Series:
+        numbers = self.numbers(header)
+        odd = (numbers % 1 != 0) | (numbers.abs() > 1e9)
+        self.refuse(header, odd.fill_null(required), "is not a frame's number")
+        return numbers.cast(pl.Int64)
+
+    def answers(self, header: str, advice: str = "") -> pl.Series:
+        """A column of yes and no, as 1 and 0."""
+        answers = cell.to_yes_no(self.cells[header])
+        self.refuse(header, answers.is_null() & self.cells[header].is_not_null(), f"is not yes or no{advice}")
+        return answers
+
     @cached_property
     def _decimal_mark(self) -> cell.DecimalMark | None:
-        sample = self.cells.head(10 * _SAMPLE_ROWS)
+        sample = self.cells.head(10 * SAMPLE_ROWS)
         return cell.decimal_mark(pl.concat(sample.get_columns()))
 
 
@@ -112,33 +106,6 @@ def read_table(path: Path, columns: Sequence[str] = (), sheet: str | None = None
     return to_table(path.name, grids[sheet or next(iter(grids))], columns)
 
 
-def read_grids(path: Path) -> dict[str, Grid]:
-    """The raw cells of each sheet that holds a table; a text file has one, named ""."""
-    try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"{path.name} is over the limit of {MOST_BYTES // 10**6} MB for a table.")
-        if path.suffix.lower() not in WORKBOOK_SUFFIXES:
-            return {"": _text_grid(path)}
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as packed:
-                if sum(part.file_size for part in packed.infolist()) > MOST_BYTES:
-                    raise InputError(f"{path.name} unpacks to over the limit of {MOST_BYTES // 10**6} MB.")
-        workbook = fastexcel.read_excel(path)
-        grids = {
-            name: workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for name in workbook.sheet_names
-        }
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    except (fastexcel.FastExcelError, csv.Error, zipfile.BadZipFile) as error:
-        raise InputError(f"{path.name} is not a readable table: {str(error).splitlines()[0]}.") from error
-    if any(grid.width > MOST_COLUMNS for grid in grids.values()):
-        raise InputError(f"{path.name} is over the limit of {MOST_COLUMNS} columns.")
-    return {name: Grid(grid) for name, grid in grids.items() if min(grid.shape) > 1} or {
-        "": Grid(pl.DataFrame())
-    }
-
-
 def to_table(name: str, raw: Grid, columns: Sequence[str] = ()) -> Table:
     """Find the header below any title, and leave out empty rows and columns."""
     # Exports put an apostrophe before text that a spreadsheet would run.
@@ -149,7 +116,7 @@ def to_table(name: str, raw: Grid, columns: Sequence[str] = ()) -> Table:
     )
     if not filled.sum():
         raise InputError(f"{name} is empty.")
-    widest = filled.filter(filled > 0).head(_SAMPLE_ROWS).max()
+    widest = filled.filter(filled > 0).head(SAMPLE_ROWS).max()
     top = 0 if columns else int((2 * filled > widest).arg_true()[0]) + 1
     headers = [*columns, *[None] * grid.width][: grid.width] if columns else list(grid.row(top - 1))
     rows = (filled[top:] > 0).arg_true() + top
@@ -175,7 +142,7 @@ def to_table(name: str, raw: Grid, columns: Sequence[str] = ()) -> Table:
         elif (header := _header(header)) in body:
             raise InputError(f"{name} has two columns named {header!r}.")
         else:
-            body[header] = texts.set(texts.str.to_lowercase().is_in(cell.MISSING).fill_null(False), None)
+            body[header] = cell.without(texts, cell.MISSING)
     notes = [f"{name}: what stands below row {rows[-1] + 1} was taken for remarks, and left out."] * bool(
         footnotes
     )
@@ -197,30 +164,3 @@ def _is_footnote(row: tuple[str | None, ...]) -> bool:
     """A remark by itself below a table, which an id would not look like."""
     [first, *others] = [text for text in row if text]
     return len(row) > 2 and not others and (len(first.split()) > 2 or not any(map(str.isalnum, first)))
-
-
-def _text_grid(path: Path) -> Grid:
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None or "\0" in str(text):
-        raise InputError(f"{path.name} is not text: save it as CSV (UTF-8) or as an Excel workbook.")
-    if str(text).count("\n") > MOST_ROWS:
-        raise InputError(f"{path.name} is over the limit of {MOST_ROWS:,} rows.")
-    lines = io.StringIO(str(text), newline=None)
-    sample = list(islice(lines, _SAMPLE_ROWS))
-    lines.seek(0)
-    delimiter = max("\t;,|", key=lambda mark: _regularity(sample, mark))
-    reader = csv.reader(lines, delimiter=delimiter, strict=True)
-    batches = iter(lambda: list(islice(reader, 100_000)), [])
-    frames = []
-    for batch in batches:
-        if (width := max(map(len, batch))) > MOST_COLUMNS:
-            raise InputError(f"{path.name} is over the limit of {MOST_COLUMNS} columns.")
-        padded = [[*row, *[None] * (width - len(row))] for row in batch]
-        frames.append(pl.DataFrame(padded, {str(index): pl.String for index in range(width)}, orient="row"))
-    return Grid(pl.concat(frames, how="diagonal") if frames else pl.DataFrame(), delimiter)
-
-
-def _regularity(lines: list[str], delimiter: str) -> int:
-    """How many lines this delimiter splits into one same number of cells."""
-    widths = Counter(len(row) for row in csv.reader(lines, delimiter=delimiter) if len(row) > 1)
-    return max(widths.values(), default=0)

@@ -12,8 +12,8 @@ from pages.parts.memory import once
 from pages.parts.text import escape
 from registry.readers import fields, roles
 from registry.readers.finding import find_tables
+from registry.readers.ids import find_field
 from registry.readers.options import ImportOptions
-from registry.readers.records import find_field
 from registry.readers.table import Table
 
 PREVIEW_ROWS = 100

@@ -9,8 +9,8 @@ import numpy as np
 import streamlit as st
 
 from registry.lumen.artefacts import MEDIAN_WINDOW_MM
+from registry.lumen.frames import OTHER_PHASE, USED
 from registry.lumen.measurements import SPACING_MM
-from registry.lumen.profile import OTHER_PHASE, USED
 from registry.reviewing import Lesion
 
 STATUS_WORDS = {

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InputError
+from registry.lumen.frames import screened
 from registry.lumen.history import same_recording
-from registry.lumen.profile import Edits, Limits, derive, screened
+from registry.lumen.profile import Edits, Limits, derive
 
 
 def from_radii(position_mm, radius_mm, frame=None):

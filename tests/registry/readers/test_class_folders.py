@@ -1,7 +1,7 @@
 import pytest
 
 from engine.errors import InputError
-from registry.readers.class_folders import implied_table
+from registry.readers.scans.class_folders import implied_table
 
 
 def implied(folder, names):

@@ -13,7 +13,7 @@ from pydicom.data import get_testdata_file
 from pydicom.pixels import apply_color_lut
 
 from engine.errors import InputError
-from registry.readers.images import open_images
+from registry.readers.images.opening import open_images
 from scripts.benchmarks.pullback_import import write_dicom
 
 FRAMES = np.random.default_rng(0).integers(0, 256, (3, 40, 48, 3), dtype=np.uint8)

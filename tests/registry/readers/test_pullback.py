@@ -12,7 +12,8 @@ from PIL import Image
 from engine.errors import InputError
 from registry.lumen.contours import contour_radius_mm
 from registry.lumen.profile import derive
-from registry.readers.pullback import PullbackOptions, read_pullback
+from registry.readers.pullback import read_pullback
+from registry.readers.pullbacks.pullback import PullbackOptions
 from scripts.benchmarks.pullback_import import write_dicom
 from scripts.benchmarks.tracing import load_pairs, mask_radius, with_contour
 
@@ -234,5 +235,5 @@ def test_areas_in_square_centimetres_are_refused(write):
 
 
 def test_image_libraries_load_only_for_images():
-    code = "import sys, registry.readers.pullback; sys.exit('cv2' in sys.modules or 'pydicom' in sys.modules)"
+    code = "import sys, registry.intake; sys.exit('cv2' in sys.modules or 'pydicom' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -5,7 +5,7 @@ from PIL import Image
 
 from engine.errors import InputError
 from engine.images import central_thickness_um, read_picture, store_picture
-from registry.readers.scans import OWN_SCALE, Imaging, decode_scan, open_scan
+from registry.readers.scans.decoding import OWN_SCALE, Imaging, decode_scan, open_scan
 
 SCAN = np.random.default_rng(0).integers(1, 200, (40, 60), np.uint8)
 BAND = np.zeros_like(SCAN)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from registry.lumen.contours import POINTS
-from registry.readers.pullback_types import Pullback
+from registry.readers.pullbacks.pullback import Pullback
 
 
 @dataclass(frozen=True, eq=False)

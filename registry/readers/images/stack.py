@@ -1,13 +1,9 @@
 """Images of any format as one thing: a known number of frames, decoded one at a time."""
 
-import os
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +16,6 @@ MOST_PIXELS = 6_000 * 6_000
 BURNT_IN_TEXT = "The file is marked as having burnt-in text, which may name the patient in its pictures."
 
 Loader = Callable[[], NDArray]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -31,6 +25,7 @@ class Stack:
     `loaders` gives a function for each frame, so that separate files can be decoded side by side.
     Nothing here comes from an identifying tag. `facts` may hold `pixel_spacing_mm` and `frame_spacing_mm`.
     `places` has each frame's distance from the first, in frame spacings, if the file states positions.
+    `white` is the top of the grey scale, if the file states one.
     """
 
     name: str
@@ -44,6 +39,8 @@ class Stack:
     burnt_in_text: bool = False
     timed: bool = False
     places: Sequence[float] = ()
+    white: int | None = None
+    lossy: bool = False
 
     def __post_init__(self) -> None:
         check_frame_count(self.name, len(self))
@@ -73,6 +70,8 @@ def join(name: str, stacks: Sequence[Stack]) -> Stack:
         numbers=_numbers([stack.name for stack in stacks]),
         loaders=lambda: (partial(_only_frame, stack) for stack in stacks),
         burnt_in_text=any(stack.burnt_in_text for stack in stacks),
+        white=first.white if all(stack.white == first.white for stack in stacks) else None,
+        lossy=any(stack.lossy for stack in stacks),
     )
 
 
@@ -109,15 +108,3 @@ def to_8_bit(frame: NDArray, scale: tuple[float, float] | None = None) -> NDArra
     values = np.nan_to_num(frame.astype(np.float32))
     black, white = scale or (values.min(), values.max())
     return np.rint((values - black) * (255 / (white - black or 1))).clip(0, 255).astype(np.uint8)
-
-
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Map in order on threads, a few items ahead; `Executor.map` would decode every frame first."""
-    threads = min(os.cpu_count() or 1, 8)
-    with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)

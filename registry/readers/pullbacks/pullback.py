@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.errors import InputError
-from registry.lumen.profile import Frames
+from registry.lumen.frames import Frames
 from registry.readers.fact import Fact
 
 DISTAL_TO_PROXIMAL, PROXIMAL_TO_DISTAL = "distal-to-proximal", "proximal-to-distal"
@@ -42,7 +42,7 @@ class PullbackOptions:
 
 
 @dataclass(frozen=True)
-class Picture:
+class ReviewFrame:
     """A small JPEG. The centre of the pixel in (row, column) lies at (row + 0.5, column + 0.5) pixels."""
 
     jpeg: bytes
@@ -63,5 +63,5 @@ class Pullback:
     facts: dict[str, Fact]
     notes: list[str] = field(default_factory=list)
     contours: dict[int, NDArray[np.float32]] = field(default_factory=dict)
-    pictures: dict[int, Picture] = field(default_factory=dict)
+    pictures: dict[int, ReviewFrame] = field(default_factory=dict)
     longitudinal: bytes | None = None

@@ -19,8 +19,8 @@ from pydicom.pixels.utils import get_expected_length
 from pydicom.uid import DeflatedExplicitVRLittleEndian, JPEG2000TransferSyntaxes, JPEGBaseline8Bit
 
 from engine.errors import InputError
-from registry.readers.fact import Fact
-from registry.readers.stack import Loader, Stack, join
+from registry.readers.images.dicom_geometry import magnitude, read_positions, read_spacings
+from registry.readers.images.stack import Loader, Stack, join
 
 _TAGS: list[Any] = [
     *(tag for tag in pydicom.datadict.DicomDictionary if tag >> 16 == 0x0028),
@@ -38,7 +38,6 @@ _TAGS: list[Any] = [
     "ExtendedOffsetTable",
     "ExtendedOffsetTableLengths",
 ]
-_CENTIMETRES, _TWO_D = 3, 1
 
 
 def open_dicom(path: Path) -> Stack:
@@ -59,12 +58,12 @@ def open_series(name: str, paths: Sequence[Path]) -> Stack:
     # Some anonymisers give every file a series of its own, which says nothing.
     if 1 < len({header.get("SeriesInstanceUID") for _, header, _ in opened}) < len(opened):
         raise InputError(f"{name} holds several DICOM series; give each a folder of its own.")
-    numbers = [int(_size(header, "InstanceNumber")) for _, header, _ in opened]
+    numbers = [int(magnitude(header, "InstanceNumber")) for _, header, _ in opened]
     if numbered := len(set(numbers)) == len(opened):
         opened = [opened[index] for index in np.argsort(numbers)]
     stacks, headers, stems = zip(*opened, strict=True)
     series = join(name, stacks)
-    step, places = _positions(headers)
+    step, places = read_positions(headers)
     if step:
         series.facts["frame_spacing_mm"] = step
     return replace(
@@ -83,7 +82,7 @@ def _opened(path: Path) -> tuple[Stack, pydicom.Dataset]:
             raise InputError(f"{path.name} has no pixel data: it is not an image, or is truncated.")
         count = header.NumberOfFrames = max(int(header.get("NumberOfFrames") or 1), 1)
         groups = header.get("PerFrameFunctionalGroupsSequence") or []
-        step, places = _positions(
+        step, places = read_positions(
             [plane for group in groups for plane in group.get("PlanePositionSequence") or []]
         )
         stack = Stack(
@@ -92,14 +91,21 @@ def _opened(path: Path) -> tuple[Stack, pydicom.Dataset]:
             header.Rows,
             header.Columns,
             partial(_loaders, path, header, file.tell(), element),
-            facts=_spacings(header, step),
+            facts=read_spacings(header, step),
             places=places if len(places) == count else (),
             burnt_in_text=str(header.get("BurnedInAnnotation")).upper() == "YES",
             timed=any(keyword in header for keyword in ("FrameTime", "FrameTimeVector", "IVUSPullbackRate")),
+            white=_white(header),
         )
         if _end_of_pixels(file, header) > path.stat().st_size:
             raise InputError(f"{path.name} is truncated: it ends before the last of its {count} frames.")
         return stack, header
+
+
+def _white(header: pydicom.Dataset) -> int | None:
+    """16 bits are the size of the container, of which counts fill only the darkest part."""
+    bits = header.get("BitsStored") or 16
+    return 2**bits - 1 if bits < 16 and not header.get("PixelRepresentation") else None
 
 
 def _end_of_pixels(file: BinaryIO, header: pydicom.Dataset) -> float:
@@ -171,65 +177,3 @@ def _failures_named(path: Path) -> Iterator[None]:
         raise InputError(
             f"{path.name} is damaged, truncated or not a supported DICOM image ({type(error).__name__})."
         ) from None
-
-
-def _spacings(header: pydicom.Dataset, step: Fact | None) -> dict[str, Fact]:
-    """Frame timing is never a source: consoles are known to write a false FrameTime."""
-    per_frame = list(header.get("PerFrameFunctionalGroupsSequence") or [])
-    places = [("", header)] + [
-        ("Pixel Measures ", measures)
-        for group in [*(header.get("SharedFunctionalGroupsSequence") or []), *per_frame[:1]]
-        for measures in group.get("PixelMeasuresSequence") or []
-    ]
-
-    def found(keyword: str) -> list[Fact]:
-        values = ((_size(place, keyword), prefix) for prefix, place in places)
-        return [Fact(value, f"DICOM {prefix}{keyword}") for value, prefix in values if value]
-
-    pixel = [*found("PixelSpacing"), *_region_spacing(header)]
-    frame = [*found("SpacingBetweenSlices"), *([step] if step else []), *found("SliceThickness")]
-    return {
-        key: facts[0] for key, facts in (("pixel_spacing_mm", pixel), ("frame_spacing_mm", frame)) if facts
-    }
-
-
-def _region_spacing(header: pydicom.Dataset) -> list[Fact]:
-    """That of the cross-section, the largest 2D region: a longitudinal strip has a scale of its own."""
-    by_extent: dict[float, set[float]] = {}
-    for region in header.get("SequenceOfUltrasoundRegions") or []:
-        in_cm = region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == _CENTIMETRES
-        area = _size(region, "PhysicalDeltaX") * _size(region, "PhysicalDeltaY")
-        if in_cm and area and (region.get("RegionSpatialFormat") or _TWO_D) == _TWO_D:
-            shorter_side = min(
-                _size(region, f"RegionLocationMax{axis}1") - _size(region, f"RegionLocationMin{axis}0")
-                for axis in "XY"
-            )
-            by_extent.setdefault(shorter_side, set()).add(10 * math.sqrt(area))
-    sizes = by_extent[max(by_extent)] if by_extent else set()
-    return [Fact(sizes.pop(), "DICOM SequenceOfUltrasoundRegions")] if len(sizes) == 1 else []
-
-
-def _numbers(dataset: pydicom.Dataset, keyword: str) -> NDArray[np.float64]:
-    """A tag's values; none when it is absent, empty or malformed."""
-    try:
-        values = np.array(dataset.get(keyword), dtype=float, ndmin=1)
-    except ValueError:
-        return np.empty(0)
-    return values if np.isfinite(values).all() else np.empty(0)
-
-
-def _size(dataset: pydicom.Dataset, keyword: str) -> float:
-    """A length, or zero. Two give the side of the square pixel with their area."""
-    values = np.abs(_numbers(dataset, keyword))
-    return float(values.prod() ** (1 / len(values))) if len(values) else 0.0
-
-
-def _positions(planes: Sequence[pydicom.Dataset]) -> tuple[Fact | None, list[float]]:
-    """The usual step between frames, and each frame's distance from the first in such steps."""
-    positions = [_numbers(plane, "ImagePositionPatient") for plane in planes]
-    if len(positions) < 2 or any(len(position) != 3 for position in positions):
-        return None, []
-    steps_mm = np.linalg.norm(np.diff(positions, axis=0), axis=1)
-    if not (step_mm := round(float(np.quantile(steps_mm, 0.5, method="lower")), 6)):
-        return None, []
-    return Fact(step_mm, "DICOM ImagePositionPatient"), [0.0, *(steps_mm.cumsum() / step_mm).tolist()]

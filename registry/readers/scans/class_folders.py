@@ -8,26 +8,26 @@ import polars as pl
 
 from engine.errors import InputError
 from registry.readers import cells, fields
-from registry.readers.folder import entries, some
+from registry.readers.fields import RETINAL, SPECT
+from registry.readers.folder import BITMAP_SUFFIXES, entries, natural_order
+from registry.readers.messages import some
 from registry.readers.table import Table
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".dcm", "")
+_SUFFIXES = (*BITMAP_SUFFIXES, ".dcm", "")
 HINT = (
     "For pictures, add an images table, or name a subfolder for each class: normal, ischemia, infarction, "
     "abnormal or unlabelled for SPECT, and responsive or non-responsive for retinal OCT."
 )
 _CLASSES: dict[str, dict[str, str]] = {
+    **{word: {"modality": SPECT, "perfusion": name} for word, name in fields.SPELLINGS["perfusion"].items()},
+    **{word: {"modality": SPECT} for word in ("unlabelled", "unlabeled")},
     **{
-        word: {"modality": "spect", "perfusion": name} for word, name in fields.SPELLINGS["perfusion"].items()
-    },
-    **{word: {"modality": "spect"} for word in ("unlabelled", "unlabeled")},
-    **{
-        f"{prefix}{word}": {"modality": "retinal-oct", "responsive": "no" if prefix else "yes"}
+        f"{prefix}{word}": {"modality": RETINAL, "responsive": "no" if prefix else "yes"}
         for word in ("responsive", "responder", "responders")
         for prefix in ("", "non", "un")
     },
 }
-_OF_NAME = {"spect": ("state",), "retinal-oct": ("eye", "visit")}
+_OF_NAME = {SPECT: ("state",), RETINAL: ("eye", "visit")}
 _LETTER, _GAP = r"[^\W\d_]", r"[-_. ]*"
 _SPLIT = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?)(set)?")
 _DATE = r"(?<!\d)(?:19|20)\d\d[-_. ]?[01]\d[-_. ]?[0-3]\d(?!\d)"
@@ -50,7 +50,7 @@ def implied_table(path: Path, notes: list[str]) -> Table | None:
     if rows and (others := [each.name for each in folders if each not in classed]):
         notes.append(f"Left out, as they are not the name of a class: {some(others)}.")
     rows = rows or [
-        {"patient_id": patient_of(file.stem), "file": file.name, "modality": "spect"}
+        {"patient_id": patient_in_name(file.stem), "file": file.name, "modality": SPECT}
         for file in _nuclear(inside)
     ]
     if not rows:
@@ -64,10 +64,10 @@ def implied_table(path: Path, notes: list[str]) -> Table | None:
     return ImpliedTable(path.name, table, pl.int_range(1, len(table) + 1, eager=True))
 
 
-def patient_of(name: str) -> str:
+def patient_in_name(name: str) -> str:
     """A file's name up to the end of its first word with a digit, or else to its first underscore.
 
-    >>> [patient_of(name) for name in ("P007_stress_2", "case 12-rest", "abc_left", "1.2.840.4267.32")]
+    >>> [patient_in_name(name) for name in ("P007_stress_2", "case 12-rest", "abc_left", "1.2.840.4267.32")]
     ['P007', 'case 12', 'abc', '1.2.840.4267.32']
     """
     found = re.match(r"\d+(\.\d+){4,}|\D*\d[^\W_]*\)?|[^_]+", name)
@@ -75,13 +75,11 @@ def patient_of(name: str) -> str:
 
 
 def _pictures(folder: Path) -> list[Path]:
-    from registry.readers.images import natural_order  # pydicom loads slowly
-
     return [
         file
         for each in sorted(entries(folder), key=natural_order)
         for file in (_pictures(each) if each.is_dir() and not each.is_symlink() else [each])
-        if file.suffix.lower() in SUFFIXES and file.name != "DICOMDIR" and file.is_file()
+        if file.suffix.lower() in _SUFFIXES and file.name != "DICOMDIR" and file.is_file()
     ]
 
 
@@ -106,7 +104,7 @@ def _row(file: Path, folder: Path, own: dict[str, str]) -> dict[str, str]:
         each for each in folders if each not in splits and _words(*fields.SCAN_SPELLINGS).sub("", each)
     ]
     bare = "/".join(_words(*names).sub("_", each).strip("_") for each in (*folders, stem))
-    patient = bare.split("/")[0] if folders else patient_of(bare)
+    patient = bare.split("/")[0] if folders else patient_in_name(bare)
     rest, whole = bare.removeprefix(patient), "/".join(parts)
     if _MASK.search(whole):
         raise _unclear(f"{shown} is named like a mask, and class folders hold only scans")
@@ -134,7 +132,7 @@ def _check_together(rows: list[dict[str, str]]) -> None:
         checks: list[tuple[str, tuple[str | None, ...], str]] = [
             ("split", (folder, patient), "may be of one patient or of two")
         ]
-        if row["modality"] == "retinal-oct":
+        if row["modality"] == RETINAL:
             checks += [
                 ("patient_id", (re.sub(r"(?<=\d)[LRlr]$", "", patient),), "may be one patient's two eyes"),
                 ("words", (folder, patient, row.get("eye"), row.get("visit")), "may be of different visits"),
@@ -166,7 +164,7 @@ def _nuclear(paths: list[Path]) -> list[Path]:
     """The DICOM files, if those that can be read are all of nuclear medicine."""
     if not (files := [each for each in paths if each.suffix.lower() == ".dcm" and each.is_file()]):
         return []
-    from registry.readers.dicom import modality_of  # pydicom loads slowly
+    from registry.readers.images.dicom import modality_of  # pydicom loads slowly
 
     return (
         files

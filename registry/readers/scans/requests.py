@@ -9,13 +9,16 @@ import polars as pl
 
 from engine.errors import InputError
 from registry.readers import cells, fields
-from registry.readers.class_folders import ImpliedTable
-from registry.readers.folder import Folder, some
+from registry.readers.fields import RETINAL
+from registry.readers.ids import differs_within, patient_header, read_ids
+from registry.readers.images_table import read_modalities, read_paths
+from registry.readers.messages import some
+from registry.readers.named_files import StudyFolder
 from registry.readers.options import ImportOptions
-from registry.readers.records import Records, find_field, read_ids, read_records
+from registry.readers.records import Records, read_records
+from registry.readers.scans.class_folders import ImpliedTable
 from registry.readers.table import Table
 
-SPECT, RETINAL = "spect", "retinal-oct"
 UNSTATED_EYE = "unstated"
 _TIMES = re.compile("timepoint|visit|session|follow|date|day|week|month")
 _RANGES_UM = dict(zip(fields.THICKNESS_FIELDS, ((0.1, 100), (20, 3000), (20, 3000)), strict=True))
@@ -44,23 +47,14 @@ class ScanRequest:
     guessed: bool
 
 
-def rows_of(table: Table, where: pl.Series) -> Table:
-    return replace(table, cells=table.cells.filter(where), rows=table.rows.filter(where))
-
-
-def modalities_of(table: Table) -> pl.Series:
-    return table.cells[table.require("modality")].str.to_lowercase().str.replace_all(r"[ _]", "-")
-
-
-def read_scans(
-    table: Table, folder: Folder, others: Sequence[Records], options: ImportOptions, notes: list[str]
+def read_scan_requests(
+    table: Table, folder: StudyFolder, others: Sequence[Records], options: ImportOptions, notes: list[str]
 ) -> tuple[list[ScanRequest], list[Records]]:
     """The pictures, and the patients and eyes that the further columns describe."""
-    patient, file = find_field(table, "patient_id") or table.require("patient_id"), table.require("file")
-    table.refuse(file, table.cells[file].is_null(), "should name a file")
+    patient, paths = patient_header(table), read_paths(table, folder)
     retinal = pl.col("modality") == RETINAL
     rows = pl.DataFrame(
-        {"patient_id": read_ids(table, patient), "modality": modalities_of(table)}
+        {"patient_id": read_ids(table, patient), "modality": read_modalities(table)}
         | {name: _word(table, name) for name in fields.SCAN_SPELLINGS}
         | {name: _number(table, name) for name in ("slice", *fields.THICKNESS_FIELDS, "responsive")}
     )
@@ -96,12 +90,12 @@ def read_scans(
             header, rows.select(twice & retinal).to_series(), "is listed twice for this eye and visit"
         )
     if header := table.find("responsive"):
-        table.refuse(header, _differs(rows["responsive"], rows["case_id"]), "differs within one eye")
+        table.refuse(header, differs_within(rows["responsive"], rows["case_id"]), "differs within one eye")
     mask = table.find("mask")
     masks = folder.paths(table, mask) if mask else [None] * len(rows)
     requests = [
-        ScanRequest(**row, path=Path(path or ""), mask=own if row["modality"] == RETINAL else None)
-        for row, path, own in zip(rows.iter_rows(named=True), folder.paths(table, file), masks, strict=True)
+        ScanRequest(**row, path=path, mask=own if row["modality"] == RETINAL else None)
+        for row, path, own in zip(rows.iter_rows(named=True), paths, masks, strict=True)
     ]
     described = {cells.plain(column.name) for records in others for column in records.columns}
     if repeated := [header for header in further if cells.plain(header) in described]:
@@ -115,7 +109,7 @@ def _refuse_other_visits(table: Table, headers: list[str], rows: pl.DataFrame) -
     for header in headers:
         texts = table.cells[header]
         words = set(map(cells.plain, texts.drop_nulls().unique()))
-        varies = _differs(texts.fill_null(""), rows["case_id"])
+        varies = differs_within(texts.fill_null(""), rows["case_id"])
         timed = _TIMES.search(cells.plain(header)) and (varies & (rows["modality"] == RETINAL)).any()
         if timed or "followup" in words or (varies.any() and words & fields.SCAN_SPELLINGS["visit"].keys()):
             raise InputError(
@@ -137,15 +131,15 @@ def _records(
     def read(key: str, chosen: list[str], among: pl.Series) -> Records:
         values = [pl.col(header).drop_nulls().first().over(patient) for header in chosen]
         keyed = table.cells.select(chosen or [patient]).with_columns(rows[key].alias(patient))
-        part = rows_of(table.with_cells(keyed.select(patient, *values)), among)
+        part = table.with_cells(keyed.select(patient, *values)).rows_where(among)
         return replace(read_records(part, "patient", options, notes), of_images=True)
 
-    varying = [header for header in headers if _differs(table.cells[header], rows["patient_id"]).any()]
+    varying = [header for header in headers if differs_within(table.cells[header], rows["patient_id"]).any()]
     for header in varying:
         if cells.plain(header) in map(cells.plain, fields.LABELS):
             cause = "differs from an earlier row of the same patient"
-            table.refuse(header, _differs(table.cells[header], rows["patient_id"]), cause)
-    of_scan = [header for header in varying if _differs(table.cells[header], rows["case_id"]).any()]
+            table.refuse(header, differs_within(table.cells[header], rows["patient_id"]), cause)
+    of_scan = [header for header in varying if differs_within(table.cells[header], rows["case_id"]).any()]
     if of_scan:
         notes.append(f"Left out, as they differ between the pictures of one case: {some(of_scan)}.")
     steady = [header for header in headers if header not in varying]
@@ -157,12 +151,6 @@ def _records(
             replace(records, level="eye", ids=rows.filter(eyes)["patient_id", "case_id"], columns=columns)
         )
     return found
-
-
-def _differs(values: pl.Series, groups: pl.Series) -> pl.Series:
-    value = pl.col("value")
-    frame = pl.DataFrame({"value": values, "group": groups})
-    return frame.select((value != value.drop_nulls().first().over("group")).fill_null(False)).to_series()
 
 
 def _word(table: Table, name: str) -> pl.Series:
@@ -179,9 +167,7 @@ def _number(table: Table, name: str) -> pl.Series:
     if not (header := table.find(name)):
         return pl.Series(dtype=pl.Float64).clear(len(table.rows))
     if name == "responsive":
-        answers = cells.to_yes_no(table.cells[header])
-        table.refuse(header, answers.is_null() & table.cells[header].is_not_null(), "is not yes or no")
-        return answers.cast(pl.Float64)
+        return table.answers(header)
     numbers = table.numbers(header)
     if name in _RANGES_UM:
         low, high = _RANGES_UM[name]

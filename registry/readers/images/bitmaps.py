@@ -9,19 +9,19 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from engine.errors import InputError
-from registry.readers.stack import Loader, Stack, too_many_pixels
+from registry.readers.images.stack import Loader, Stack, too_many_pixels
 
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
 _SIDEWAYS = (5, 6, 7, 8)
 
 
-def open_picture(path: Path, as_mask: bool = False) -> Stack:
+def open_bitmap(path: Path, as_mask: bool = False) -> Stack:
     """Read the header only. A picture's dots per inch are a printing hint, and never taken as spacing."""
     with _opened(path) as image:
         pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
         rows, columns = image.size if _orientation(image) in _SIDEWAYS else image.size[::-1]
-        return Stack(path.name, range(1, pages + 1), rows, columns, partial(_loaders, path, pages, as_mask))
+        loaders = partial(_loaders, path, pages, as_mask)
+        return Stack(path.name, range(1, pages + 1), rows, columns, loaders, lossy=image.format == "JPEG")
 
 
 def _loaders(path: Path, pages: int, as_mask: bool) -> Iterator[Loader]:

@@ -1,26 +1,26 @@
 """Pullbacks that come as images: streamed, traced and shrunk for review in one pass."""
 
-from collections.abc import Iterator
-from itertools import islice, repeat
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice, repeat, starmap
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.errors import InputError
-from registry.lumen.profile import screened
+from registry.lumen.frames import screened
 from registry.lumen.tracing import IMAGE, MASK, OVERLAY, Glance, glance, to_jpeg, trace
 from registry.readers.fact import Fact
-from registry.readers.images import open_images
-from registry.readers.pullback_types import (
+from registry.readers.images.opening import open_images
+from registry.readers.images.stack import BURNT_IN_TEXT, Loader, Stack, to_8_bit
+from registry.readers.pullbacks.pullback import (
     DISTAL_TO_PROXIMAL,
     GIVEN,
-    Picture,
     Pullback,
     PullbackOptions,
+    ReviewFrame,
     SpacingNeeded,
 )
-from registry.readers.stack import BURNT_IN_TEXT, Loader, Stack, in_parallel, to_8_bit
 
 _SMALLEST_SIDE = 32
 _SMALLEST_RADIUS_MM = 0.15  # far less than an imaging catheter
@@ -40,18 +40,20 @@ def open_pullback(path: Path, options: PullbackOptions) -> tuple[Stack, dict[str
 def read_image_pullback(path: Path, options: PullbackOptions) -> Pullback:
     stack, facts = open_pullback(path, options)
     pixel_mm, frame_mm = float(facts["pixel_spacing_mm"].value), float(facts["frame_spacing_mm"].value)
-    masks = _masks(stack, open_images(options.mask)) if options.mask else repeat(None, len(stack))
+    masks = (
+        _masks(stack, open_images(options.mask, as_mask=True)) if options.mask else repeat(None, len(stack))
+    )
     are_masks = not options.mask and _are_masks(stack)
 
-    def look(loaders: tuple[Loader, Loader | None]) -> Glance:
-        frame = to_8_bit(loaders[0]())
+    def look(load: Loader, load_mask: Loader | None) -> Glance:
+        frame = to_8_bit(load())
         if are_masks:
             return glance(frame * np.uint8(255 // max(int(frame.max()), 1)), frame)
-        return glance(frame, _as_mask(loaders[1]()) if loaders[1] else None)
+        return glance(frame, _as_mask(load_mask()) if load_mask else None)
 
     # Threads pay where each frame is a file to decode; within one file they mostly wait on each other.
-    each_frame = in_parallel if stack.stems else map
-    glances = list(each_frame(look, zip(stack.loaders(), masks, strict=True)))
+    pairs = zip(stack.loaders(), masks, strict=True)
+    glances = _on_threads(look, pairs) if stack.stems else list(starmap(look, pairs))
     tracing = trace(glances, frame_mm)
     sources = {
         MASK: "the mask column" if options.mask else "the frames have two values only",
@@ -85,11 +87,18 @@ def read_image_pullback(path: Path, options: PullbackOptions) -> Pullback:
             if contour is not None
         },
         {
-            number: Picture(each.jpeg, each.shrink * pixel_mm)
+            number: ReviewFrame(each.jpeg, each.shrink * pixel_mm)
             for number, each in zip(stack.numbers, glances, strict=True)
         },
         to_jpeg(np.stack([glances[index].cut for index in nearest[::step]], axis=1)),
     )
+
+
+def _on_threads(look: Callable[..., Glance], pairs: Iterable[tuple[Loader, Loader | None]]) -> list[Glance]:
+    """joblib takes only a few frames ahead, where `Executor.map` would hold them all."""
+    from joblib import Parallel, cpu_count, delayed
+
+    return Parallel(min(cpu_count(), 8), backend="threading")(starmap(delayed(look), pairs))
 
 
 def _spacings(stack: Stack, options: PullbackOptions) -> dict[str, Fact]:

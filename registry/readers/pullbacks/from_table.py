@@ -7,12 +7,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from engine.errors import InputError
-from registry.lumen.artefacts import Floats
+from registry.lumen.arrays import Floats
 from registry.lumen.contours import contour_radius_mm, evenly_spaced, signed_area
-from registry.lumen.profile import screened
+from registry.lumen.frames import screened
 from registry.readers.cells import plain, to_numbers
 from registry.readers.fact import Fact
-from registry.readers.pullback_types import (
+from registry.readers.grids import read_grids
+from registry.readers.pullbacks.pullback import (
     DISTAL_TO_PROXIMAL,
     GIVEN,
     PROXIMAL_TO_DISTAL,
@@ -20,11 +21,17 @@ from registry.readers.pullback_types import (
     PullbackOptions,
     SpacingNeeded,
 )
-from registry.readers.table import Table, read_grids, to_table
+from registry.readers.pullbacks.sizes import to_radius_mm
+from registry.readers.table import Table, to_table
 
 _FRAME = ("frame", "frame_number", "slice")
 _POSITION = ("position_mm", "position", "distance_mm", "z_mm", "z")
 _X, _Y = ("x_mm", "x_px", "x"), ("y_mm", "y_px", "y")
+_SIZES = {
+    "lumen_area_mm2": ("lumen_area", "area_mm2", "area"),
+    "diameter_mm": ("lumen_diameter_mm", "mean_diameter_mm"),
+    "radius_mm": (),
+}
 _WIDEST_RADIUS_MM = 6
 _MOST_FRAMES = 50_000
 
@@ -147,25 +154,15 @@ def _radius(contour: Floats | None) -> float:
 
 
 def _radius_mm(table: Table) -> tuple[Floats, str]:
-    if header := table.find("lumen_area_mm2", "lumen_area", "area_mm2", "area"):
-        return np.sqrt(table.numbers(header).to_numpy().clip(0) / np.pi), header
-    if header := table.find("diameter_mm", "lumen_diameter_mm", "mean_diameter_mm"):
-        return table.numbers(header).to_numpy() / 2, header
-    if header := table.find("radius_mm"):
-        return table.numbers(header).to_numpy(), header
+    for field, aliases in _SIZES.items():
+        if header := table.find(field, *aliases):
+            return to_radius_mm(table.numbers(header), field).to_numpy(), header
     raise InputError("There is no lumen_area_mm2, diameter_mm or radius_mm column.")
 
 
 def _frame_numbers(table: Table) -> NDArray[np.int64]:
-    if not (header := table.find(*_FRAME)):
-        return np.arange(1, table.cells.height + 1)
-    numbers = table.numbers(header)
-    table.refuse(
-        header,
-        ((numbers != numbers.round()) | (numbers.abs() > 1e9)).fill_null(True),
-        "is not a frame number",
-    )
-    return numbers.to_numpy().astype(np.int64)
+    header = table.find(*_FRAME)
+    return table.frame_numbers(header).to_numpy() if header else np.arange(1, table.cells.height + 1)
 
 
 def _phases(table: Table) -> NDArray[np.str_]:

@@ -1,7 +1,5 @@
 """Rows that can be imported but deserve a second look."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from registry.readers.table import Table
@@ -23,8 +21,7 @@ def without_repeats(table: Table, has_ids: bool, notes: list[str]) -> tuple[Tabl
         notes.append(
             f"{table.name}: {count} rows, such as row {table.rows.filter(~first)[0]}, repeat an earlier one and {fate}."
         )
-    kept = first | (not has_ids)
-    return replace(table, cells=table.cells.filter(kept), rows=table.rows.filter(kept)), count
+    return table.rows_where(first | (not has_ids)), count
 
 
 def implausible(table: Table, header: str, numbers: pl.Series, notes: list[str]) -> set[int]:

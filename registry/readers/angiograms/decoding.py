@@ -9,23 +9,23 @@ from numpy.typing import NDArray
 
 from engine.errors import InputError
 from registry.lumen.tracing import to_jpeg
-from registry.readers.images import open_images
-from registry.readers.stack import BURNT_IN_TEXT, to_8_bit
+from registry.readers.images.opening import open_images
+from registry.readers.images.stack import BURNT_IN_TEXT, to_8_bit
 
 _LONGEST_SIDE = 768
 _WIDER_THAN_AN_ARTERY = np.ones((11, 11), np.uint8)  # in a picture of 256 pixels
 
 
-def read_angiogram(path: Path, frame: float | None) -> tuple[bytes, list[str]]:
+def read_angiogram(path: Path, frame: int | None) -> tuple[bytes, list[str]]:
     """A JPEG of the given frame, or else of the one best filled with contrast."""
     stack = open_images(path)
     if frame is None:
         chosen = max(map(to_8_bit, stack.frames()), key=_filling)
     elif frame in stack.numbers:
-        chosen = to_8_bit(next(islice(stack.loaders(), stack.numbers.index(int(frame)), None))())
+        chosen = to_8_bit(next(islice(stack.loaders(), stack.numbers.index(frame), None))())
     else:
         raise InputError(
-            f"There is no frame {frame:g}: it has frames {stack.numbers[0]} to {stack.numbers[-1]}."
+            f"There is no frame {frame}: it has frames {stack.numbers[0]} to {stack.numbers[-1]}."
         )
     if (shrink := _LONGEST_SIDE / max(chosen.shape)) < 1:
         size = [max(round(side * shrink), 1) for side in chosen.shape[1::-1]]

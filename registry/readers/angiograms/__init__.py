@@ -1,0 +1,1 @@
+"""Angiograms, which are shown beside a lesion and read by no model."""

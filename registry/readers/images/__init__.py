@@ -1,0 +1,1 @@
+"""DICOM files, bitmaps and folders of either, opened as a stack of frames."""

@@ -1,0 +1,1 @@
+"""Lumen profiles, from a pullback's images or from tables."""

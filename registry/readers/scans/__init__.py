@@ -1,0 +1,1 @@
+"""The pictures that models read: SPECT montages and retinal B-scans."""
