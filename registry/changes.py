@@ -15,7 +15,8 @@ def content_hashes(dataset: str) -> dict[str, dict[str, int]]:
                    UNION ALL SELECT 'lesions', case_id, 0 FROM lesions WHERE dataset = $dataset
                    UNION ALL SELECT level || 's', case_id, hash(variable, text) FROM observations
                        JOIN variables USING (dataset) WHERE dataset = $dataset AND variable = name
-                   UNION ALL SELECT if(eye = '', 'patients', 'eyes'), case_id, hash(signature, visit, state, slice)
+                   UNION ALL SELECT if(eye = '', 'patients', 'eyes'), case_id,
+                       hash(signature, picture, visit, state, slice)
                        FROM scans WHERE dataset = $dataset
                    UNION ALL SELECT 'lesions', case_id, hash(resampled_mm) FROM profiles WHERE dataset = $dataset)
                SELECT level, id, sum(part) FROM parts GROUP BY ALL""",

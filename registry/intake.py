@@ -1,5 +1,6 @@
 """The slow half of an import: reading the files that are new or changed, with the registry's lock free."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -34,6 +35,7 @@ Watch = Callable[[int, int], object]
 """Told how many files are done, of how many."""
 
 OF_ANGIOGRAM = "The angiogram of"
+_OF_SCAN = "A picture of"
 _OPTION_OF_FACT = {"contour_scale_mm": "pixel_spacing_mm"}
 
 
@@ -82,6 +84,7 @@ def take_in(
         *_scan_jobs(dataset, study, intake, staging, dry_run, imaging),
     ]
     _run(jobs, watch)
+    _run(list(_rescaling_jobs(intake, staging, imaging)), watch)
     return intake
 
 
@@ -174,26 +177,49 @@ def _scan_jobs(
 ) -> Iterator[_Job]:
     """A dry run names pictures by their files."""
     known = decoded_before(dataset) if dataset and study.scans else {}
+    files_of = Counter((scan.case_id, scan.visit) for scan in study.scans)
     for scan in study.scans:
-        fail = partial(intake.fail, scan.case_id, scan.path, what="A picture of")
+        fail = partial(intake.fail, scan.case_id, scan.path, what=_OF_SCAN)
         frames: list[Decoded] = []
         signature = ""
         try:
-            with naming(scan.path, scan.mask):
+            with naming(scan.path, scan.mask_path):
                 content = fingerprint(scan.path)
-                signature = f"{content} {scan.mask and fingerprint(scan.mask)} {scan.modality}"
-            if signature in known:
-                frames += known[signature]
+                signature = f"{content} {scan.mask_path and fingerprint(scan.mask_path)} {scan.modality}"
+            earlier = known.get(signature)
+            rescaled = earlier and earlier[0].scale_unstated and files_of[scan.case_id, scan.visit] > 1
+            if earlier and (dry_run or not rescaled):
+                frames += earlier
             elif dry_run:
-                flagged = open_scan(scan.path, scan.mask)[0].burnt_in_text
+                flagged = open_scan(scan.path, scan.mask_path)[0].burnt_in_text
                 frames.append(Decoded(content, note=BURNT_IN_TEXT * flagged))
             else:
                 retinal = scan.modality == RETINAL
-                decode = partial(decode_scan, scan.path, scan.mask, retinal, staging.path, imaging)
+                decode = partial(decode_scan, scan.path, scan.mask_path, retinal, staging.path, imaging)
                 yield _Job(decode, frames.extend, fail)
         except InputError as error:
             fail(error)
         intake.scans.append((scan, signature, frames))
+
+
+def _rescaling_jobs(intake: Intake, staging: files.Staging, imaging: Imaging) -> Iterator[_Job]:
+    """Decode again, on one scale, a patient's SPECT files that each took their own.
+
+    Apart, a dim stress picture is stretched until it looks as bright as the one at rest.
+    """
+    groups = defaultdict(list)
+    for scan, _, frames in intake.scans:
+        if frames and (scale := frames[0].own_scale):
+            groups[scan.case_id, scan.visit].append((scan, frames, scale))
+    for group in groups.values():
+        if len(group) > 1:
+            shared = min(black for *_, (black, _) in group), max(white for *_, (_, white) in group)
+            for scan, frames, _ in group:
+                frames.clear()
+                decode = partial(decode_scan, scan.path, None, False, staging.path, imaging, shared)
+                yield _Job(
+                    decode, frames.extend, partial(intake.fail, scan.case_id, scan.path, what=_OF_SCAN)
+                )
 
 
 def _run(jobs: list[_Job], watch: Watch) -> None:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
 
 import polars as pl
 
@@ -14,11 +13,11 @@ from registry.readers.scans.requests import UNSTATED_EYE, ScanRequest
 from registry.scans import sharing_patients
 from registry.store import transaction
 
-ReadScan = tuple[ScanRequest, str, Sequence[Decoded]]
+ReadScan = tuple[ScanRequest, str, list[Decoded]]
 """A row, the signature of its files, and their frames: none if they could not be read."""
 _SET = ("case_id", "modality", "visit", "state")
 """The pictures that an import replaces together."""
-_NOT_STORED = ("path", "mask", "guessed")
+_NOT_STORED = ("path", "mask_path", "guessed", "own_scale")
 
 
 def store_scans(dataset: str, read: Sequence[ReadScan], notes: list[str]) -> Counter[str]:
@@ -41,10 +40,10 @@ def store_scans(dataset: str, read: Sequence[ReadScan], notes: list[str]) -> Cou
             unchanged = (*_set_of(request), signature) in stored
             outcome = "unchanged" if unchanged else "refused" if _set_of(request) in staying else "read"
             counts[outcome if frames else "refused"] += 1
-            given = {name: value for name, value in vars(request).items() if name not in _NOT_STORED}
+            given = _columns(request) | {"signature": signature}
             for each in () if _set_of(request) in staying else frames:
                 number = {"slice": float(each.frame)} if frames[-1].frame > 1 else {}
-                rows.append(given | asdict(each) | number | {"signature": signature})
+                rows.append(given | _columns(each) | number)
         if rows:
             table = pl.DataFrame(rows, infer_schema_length=None).with_row_index("position")
             same = " AND ".join(f"scans.{name} = given.{name}" for name in _SET)
@@ -56,6 +55,10 @@ def store_scans(dataset: str, read: Sequence[ReadScan], notes: list[str]) -> Cou
             database.insert("scans", table, dataset=dataset)
             derive_eyes(dataset, notes)
     return counts
+
+
+def _columns(item: ScanRequest | Decoded) -> dict[str, object]:
+    return {name: value for name, value in vars(item).items() if name not in _NOT_STORED}
 
 
 def _set_of(request: ScanRequest) -> tuple[str, ...]:
@@ -108,7 +111,7 @@ def scan_notes(dataset: str, read: Sequence[ReadScan]) -> list[str]:
     unscaled = {
         request.case_id
         for request, _, _ in read
-        if request.mask
+        if request.mask_path
         and not (request.axial_spacing_um or request.thickness_before_um or request.thickness_after_um)
     }
     if unscaled:

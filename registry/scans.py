@@ -18,8 +18,8 @@ def decoded_before(dataset: str) -> dict[str, list[Decoded]]:
     """By signature, the files whose pictures are all still there."""
     with transaction() as database:
         rows = database.records(
-            """SELECT DISTINCT signature, frame, picture, mask, retina_rows, volume, note FROM scans
-               WHERE dataset = $dataset ORDER BY signature, frame""",
+            """SELECT DISTINCT ON (signature, frame) signature, frame, picture, mask, retina_rows, volume, note
+               FROM scans WHERE dataset = $dataset ORDER BY signature, frame, case_id""",
             dataset=dataset,
         )
         present = {path.stem for path in files.scans_folder().iterdir()} | {None}
@@ -68,11 +68,11 @@ def baseline_scans(dataset: str, modality: str) -> pl.DataFrame:
 
 
 def sharing_patients(dataset: str) -> list[list[str]]:
-    """The groups of patients who have the same picture."""
+    """The groups of patients who have the same picture, or the same file on two grey scales."""
     with transaction() as database:
         rows = database.execute(
             """SELECT DISTINCT list_sort(list(DISTINCT patient_id)) FROM scans WHERE dataset = $dataset
-               GROUP BY picture HAVING count(DISTINCT patient_id) > 1 ORDER BY ALL""",
+               GROUP BY GROUPING SETS (picture, signature) HAVING count(DISTINCT patient_id) > 1 ORDER BY ALL""",
             dataset=dataset,
         ).fetchall()
     return [group for (group,) in rows]
@@ -85,7 +85,8 @@ def contradicted_patients(dataset: str) -> set[str]:
             """SELECT unnest(list(DISTINCT patient_id))
                FROM scans JOIN observations USING (dataset, patient_id, case_id)
                WHERE dataset = $dataset AND variable IN ('perfusion', 'responsive', 'thickness_change_percent')
-               GROUP BY picture, variable HAVING count(DISTINCT patient_id) > 1 AND count(DISTINCT text) > 1""",
+               GROUP BY variable, GROUPING SETS (picture, signature)
+               HAVING count(DISTINCT patient_id) > 1 AND count(DISTINCT text) > 1""",
             dataset=dataset,
         ).fetchall()
     return {patient for (patient,) in rows}

@@ -116,7 +116,7 @@ def read_study(
 def _note_unclaimed(study: Study, folders: Sequence[Path]) -> None:
     claimed = {path for each in study.pullbacks.values() for path in (each.path, each.options.mask)}
     claimed |= {each.path for each in study.angiograms}
-    claimed |= {path for each in study.scans for path in (each.path, each.mask)}
+    claimed |= {path for each in study.scans for path in (each.path, each.mask_path)}
     exports = (path for folder in folders for path in entries(folder.absolute()))
     names = [
         path.name for path in exports if path.suffix.lower() in _EXPORTS and not {path, path.parent} & claimed

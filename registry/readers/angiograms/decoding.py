@@ -20,7 +20,7 @@ def read_angiogram(path: Path, frame: int | None) -> tuple[bytes, list[str]]:
     """A JPEG of the given frame, or else of the one best filled with contrast."""
     stack = open_images(path)
     if frame is None:
-        chosen = max(map(to_8_bit, stack.frames()), key=_filling)
+        chosen = to_8_bit(max(stack.frames(), key=_filling))
     elif frame in stack.numbers:
         chosen = to_8_bit(next(islice(stack.loaders(), stack.numbers.index(frame), None))())
     else:
@@ -33,9 +33,12 @@ def read_angiogram(path: Path, frame: int | None) -> tuple[bytes, list[str]]:
     return to_jpeg(chosen), [BURNT_IN_TEXT] * stack.burnt_in_text
 
 
-def _filling(frame: NDArray[np.uint8]) -> float:
-    """How much of a frame is thin and darker than its surroundings."""
-    small = cv2.resize(frame, (256, 256), interpolation=cv2.INTER_AREA)
+def _filling(frame: NDArray) -> float:
+    """How much of a frame is thin and darker than its surroundings.
+
+    In stored values: stretched, the noise of a frame with no contrast would outdo any artery.
+    """
+    small = cv2.resize(frame.astype(np.float32), (256, 256), interpolation=cv2.INTER_AREA)
     return float(
         np.square(cv2.morphologyEx(small, cv2.MORPH_BLACKHAT, _WIDER_THAN_AN_ARTERY), dtype=float).mean()
     )

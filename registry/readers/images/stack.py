@@ -16,6 +16,8 @@ MOST_PIXELS = 6_000 * 6_000
 BURNT_IN_TEXT = "The file is marked as having burnt-in text, which may name the patient in its pictures."
 
 Loader = Callable[[], NDArray]
+Scale = tuple[float, float]
+"""The values that are shown as black and as white."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ def too_many_pixels(name: str) -> InputError:
     return InputError(f"{name} is over the limit of {MOST_PIXELS // 10**6} million pixels a frame.")
 
 
-def to_8_bit(frame: NDArray, scale: tuple[float, float] | None = None) -> NDArray[np.uint8]:
+def to_8_bit(frame: NDArray, scale: Scale | None = None) -> NDArray[np.uint8]:
     """Leave 8-bit frames as they are, and stretch any other over `scale`, by default its own extremes."""
     if frame.dtype == np.uint8:
         return np.ascontiguousarray(frame)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 
 from engine.errors import InputError
-from registry.readers.images.stack import BURNT_IN_TEXT, Stack, to_8_bit
+from registry.readers.images.stack import BURNT_IN_TEXT, Scale, Stack, to_8_bit
 from registry.readers.messages import naming
 
 VOLUME = (
@@ -23,6 +23,7 @@ OWN_SCALE = (
     "The file has over 8 bits and states no grey scale, so it was scaled by itself: brightness cannot be "
     "compared with another file's, such as stress with rest."
 )
+SHARED_SCALE = "The files have over 8 bits and state no grey scale, so each patient's were scaled together."
 WHITE_PERCENTILE = 99.9
 MOST_TILES = 256
 
@@ -37,7 +38,10 @@ class Imaging:
 
 @dataclass(frozen=True)
 class Decoded:
-    """One frame, numbered as in its file. `retina_rows` is the central thickness of its mask in pixels."""
+    """One frame, numbered as in its file. `retina_rows` is the central thickness of its mask in pixels.
+
+    `own_scale` is the black and white that a SPECT file had to take from its own pixels.
+    """
 
     picture: str
     mask: str | None = None
@@ -45,6 +49,12 @@ class Decoded:
     volume: bool = False
     note: str = ""
     frame: int = 1
+    own_scale: Scale | None = None
+
+    @property
+    def scale_unstated(self) -> bool:
+        """Whether the picture depends on which of the patient's other files came with it."""
+        return OWN_SCALE in self.note or SHARED_SCALE in self.note
 
 
 def open_scan(path: Path, mask: Path | None) -> tuple[Stack, Stack | None]:
@@ -59,9 +69,12 @@ def open_scan(path: Path, mask: Path | None) -> tuple[Stack, Stack | None]:
 
 
 def decode_scan(
-    path: Path, mask: Path | None, retinal: bool, folder: Path, imaging: Imaging
+    path: Path, mask: Path | None, retinal: bool, folder: Path, imaging: Imaging, shared: Scale | None = None
 ) -> list[Decoded]:
-    """A picture for each frame that is not blank. Grey SPECT frames are a volume, and are tiled as one."""
+    """A picture for each frame that is not blank. Grey SPECT frames are a volume, and are tiled as one.
+
+    Frames of over 8 bits take the `shared` scale, else the one that the file states, else their own.
+    """
     from registry.readers.scans.lettering import has_text  # OpenCV loads slowly
     from registry.readers.scans.masks import largest_part, retinas
 
@@ -71,14 +84,18 @@ def decode_scan(
         if not retinal and len(stack) > 1 and next(stack.frames()).ndim == 2:
             picture = imaging.store(folder, _tiled(stack))
             return [Decoded(picture, volume=True, note=f"{VOLUME} {flagged}".strip())]
-        scale = cache(partial(_grey_scale, stack))
+        scale = cache(lambda: shared or _grey_scale(stack))
         marked = retinas(masks) if masks else repeat(None)
         for number, (frame, retina) in enumerate(zip(stack.frames(), marked, strict=False), 1):
             if frame.min() == frame.max():
                 continue
             deep = frame.dtype != np.uint8
-            pixels = _as_grey(to_8_bit(frame, scale()[0] if deep else None))
-            notes = [flagged or LIKE_TEXT * has_text(pixels), scale()[1] if deep and not retinal else ""]
+            unstated = deep and not (retinal or stack.white)
+            pixels = _as_grey(to_8_bit(frame, scale() if deep else None))
+            notes = [
+                flagged or LIKE_TEXT * has_text(pixels),
+                unstated * (SHARED_SCALE if shared else OWN_SCALE),
+            ]
             rows = np.nan if retina is None else imaging.thickness(largest_part(retina), 1.0)
             if masks and np.isnan(rows):
                 notes.append(
@@ -91,6 +108,7 @@ def decode_scan(
                     None if np.isnan(rows) else rows,
                     note=" ".join(filter(None, notes)),
                     frame=number,
+                    own_scale=scale() if unstated and not shared else None,
                 )
             )
     if not decoded:
@@ -98,17 +116,17 @@ def decode_scan(
     return decoded
 
 
-def _grey_scale(stack: Stack) -> tuple[tuple[float, float], str]:
-    """Black and white for all of a file's frames, and a note if other files do not share them."""
+def _grey_scale(stack: Stack) -> Scale:
+    """Black and white for all of a file's frames."""
     if stack.white:
-        return (0, stack.white), ""
+        return 0, stack.white
     ends = np.array(
         [
             np.percentile(np.nan_to_num(frame), [100 - WHITE_PERCENTILE, WHITE_PERCENTILE])
             for frame in stack.frames()
         ]
     )
-    return (min(0, ends.min()), ends.max()), OWN_SCALE
+    return min(0, ends.min()), ends.max()
 
 
 def _as_grey(pixels: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ class ScanRequest:
     case_id: str
     modality: str
     path: Path
-    mask: Path | None
+    mask_path: Path | None
     state: str
     eye: str
     visit: str
@@ -94,7 +94,7 @@ def read_scan_requests(
     mask = table.find("mask")
     masks = folder.paths(table, mask) if mask else [None] * len(rows)
     requests = [
-        ScanRequest(**row, path=path, mask=own if row["modality"] == RETINAL else None)
+        ScanRequest(**row, path=path, mask_path=own if row["modality"] == RETINAL else None)
         for row, path, own in zip(rows.iter_rows(named=True), paths, masks, strict=True)
     ]
     described = {cells.plain(column.name) for records in others for column in records.columns}

@@ -118,6 +118,27 @@ def test_patients_who_share_a_picture_are_reported_and_never_both_trained_on(dra
     assert selected("perfusion", "patient_id!=P2").cases.case_ids.tolist() == ["P1", "P4"]
 
 
+def test_stress_and_rest_in_16_bits_keep_their_ratio(draw, tmp_path):
+    counts = np.random.default_rng(0).integers(0, 4000, (60, 40), np.uint16)
+
+    def save(name, pixels):
+        Image.fromarray(pixels).save(draw(f"normal/{name}.png"))
+
+    def ratio():
+        images = selected("perfusion").cases.images
+        rest, stress = (read_picture(images.folder, each, False).mean() for each in images.pictures[0])
+        return stress / rest
+
+    save("P1_stress", counts // 2), save("P1_rest", counts)
+    imported(tmp_path)
+    assert ratio() == pytest.approx(0.5, abs=0.005)
+    assert str(imported(tmp_path, dry_run=True)) == "patients 1 unchanged; images 2 unchanged"
+    save("P1_rest", counts * 2)
+    save("P2_stress", counts // 2), save("P2_rest", counts * 4)
+    assert any("several patients: P1 and P2" in note for note in imported(tmp_path).notes)
+    assert ratio() == pytest.approx(0.25, abs=0.005)
+
+
 def test_a_second_batch_with_the_same_names_needs_overwrite(draw, tmp_path):
     names = ("normal/1.png", "normal/2.png", "ischemia/3.png")
     for redrawn in (names, names[:1]):

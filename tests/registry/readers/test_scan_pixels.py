@@ -35,6 +35,16 @@ def test_a_mask_has_one_thickness_however_it_is_drawn(decode, tmp_path):
         assert decode("scan.png", "mask.png")[0].retina_rows == 10
 
 
+def test_jpeg_masks_in_a_folder_are_not_thickened_by_their_ringing(tmp_path):
+    for folder, pixels in (("scans", SCAN), ("masks", BAND)):
+        (tmp_path / folder).mkdir()
+        for number in (1, 2):
+            Image.fromarray(pixels).save(tmp_path / folder / f"{number}.jpg")
+    imaging = Imaging(store_picture, central_thickness_um)
+    frames = decode_scan(tmp_path / "scans", tmp_path / "masks", True, tmp_path, imaging)
+    assert [frame.retina_rows for frame in frames] == [10, 10]
+
+
 def test_a_full_or_inverted_mask_is_refused_and_an_empty_one_named(decode, tmp_path):
     for mask in (BAND | 1, ~BAND):
         Image.fromarray(mask).save(tmp_path / "mask.png")
