@@ -1,10 +1,12 @@
 """What a model sees: plain arrays with one entry a case."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import Literal, Self
 
 import numpy as np
 
+from engine.errors import InputError
 from engine.images import UNLABELLED, Images
 from engine.values import Value
 
@@ -23,6 +25,19 @@ class Variable(Value):
     @property
     def missing(self) -> np.ndarray:
         return np.isnan(self.values) if self.kind == "number" else self.values == ""
+
+    def check_kind(self, trained_as: str) -> None:
+        """A column without values passes for either kind."""
+        if self.kind != trained_as and not self.missing.all():
+            raise InputError(f"{self.name} was a {trained_as} in training, but here it is a {self.kind}.")
+
+
+def pick(variables: Sequence[Variable], names: Sequence[str]) -> list[Variable]:
+    """The variables that a model needs, in the order of their names."""
+    by_name = {variable.name: variable for variable in variables}
+    if absent := [name for name in names if name not in by_name]:
+        raise InputError(f"The model needs variables that these cases lack: {', '.join(absent)}.")
+    return [by_name[name] for name in names]
 
 
 class Cases(Value):
@@ -49,6 +64,10 @@ class Cases(Value):
 
     def __len__(self) -> int:
         return len(self.case_ids)
+
+    def check_two_classes(self) -> None:
+        if len(self.classes) != 2:
+            raise InputError(f"This model takes two classes, and these cases have {len(self.classes)}.")
 
     def take(self, rows: np.ndarray | list[int]) -> Self:
         """The cases at these positions, or where this mask is true."""

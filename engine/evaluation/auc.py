@@ -26,9 +26,10 @@ def area(positive: np.ndarray, scores: np.ndarray, sample: Sample) -> Area | Non
     """None unless both classes are present. A tie counts as half."""
     if positive.all() or not positive.any():
         return None
+    positives, negatives = scores[positive], scores[~positive]
     placements = (
-        _share_below(scores[~positive], scores[positive]),
-        1 - _share_below(scores[positive], scores[~positive]),
+        count_below(negatives, positives) / len(negatives),
+        1 - count_below(positives, negatives) / len(positives),
     )
     value = float(placements[0].mean())
     deviations = np.zeros(sample.size)
@@ -59,6 +60,7 @@ def auc_interval(found: Area, positive: np.ndarray, sample: Sample) -> Estimate:
     return Estimate(value, max(value - half, 0.0), min(value + half, 1.0))
 
 
-def _share_below(others: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def count_below(others: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """How many of the others each score exceeds. A tie counts as half."""
     ordered = np.sort(others)
-    return (ordered.searchsorted(scores, "left") + ordered.searchsorted(scores, "right")) / (2 * len(others))
+    return (ordered.searchsorted(scores, "left") + ordered.searchsorted(scores, "right")) / 2

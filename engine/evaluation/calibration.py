@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.evaluation.auc import count_below
 from engine.evaluation.intervals import Estimate, Sample, Z, mean, proportion
+from engine.evaluation.log_odds import case_losses, logit, sigmoid
 from engine.evaluation.predictions import HeldOut
-from engine.training.decision import logit, sigmoid
 
 CASES_PER_BIN = 20
 MOST_BINS = 10
@@ -57,10 +58,9 @@ def calibration_curve(held_out: HeldOut) -> list[CalibrationBin] | None:
     """Bins of about equal size, from low risk to high. Equal scores share a bin."""
     if not held_out.has_risks:
         return None
-    sample, ordered = Sample.of(held_out), np.sort(held_out.score)
+    sample = Sample.of(held_out)
     count = min(max(len(held_out) // CASES_PER_BIN, 2), MOST_BINS)
-    middle = (ordered.searchsorted(held_out.score) + ordered.searchsorted(held_out.score, "right")) / 2
-    bins = middle * count // len(held_out)
+    bins = count_below(held_out.score, held_out.score) * count // len(held_out)
     return [
         CalibrationBin(float(held_out.score[rows].mean()), observed, int(rows.sum()))
         for rows in (bins == index for index in range(count))
@@ -79,7 +79,7 @@ def _last_coefficient(
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         fitted = columns @ point + offset
-        return np.sum(np.logaddexp(0, fitted) - positive * fitted), (sigmoid(fitted) - positive) @ columns
+        return case_losses(fitted, positive).sum(), (sigmoid(fitted) - positive) @ columns
 
     def information(point: np.ndarray) -> np.ndarray:
         fitted = columns @ point + offset

@@ -33,7 +33,7 @@ class Nemenyi:
 
 
 def friedman(results: np.ndarray) -> Friedman | None:
-    """Friedman's chi-square test that all models rank alike, corrected for ties."""
+    """Friedman's chi-square test that all models rank alike, corrected for ties. SciPy's refuses two models."""
     from scipy.stats import chi2, rankdata
 
     if (usable := _usable(results)) is None:

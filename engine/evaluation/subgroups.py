@@ -73,10 +73,8 @@ def _round_limits(values: np.ndarray) -> np.ndarray:
     exact = np.quantile(values, [1 / 3, 2 / 3], method="nearest")
     for decimals in range(15):
         low, high = rounded = exact.round(decimals)
-        if (
-            np.mean(((values < low) != (values < exact[0])) | ((values > high) != (values > exact[1])))
-            <= 0.02
-        ):
+        moved = ((values < low) != (values < exact[0])) | ((values > high) != (values > exact[1]))
+        if moved.mean() <= 0.02:
             return rounded
     return exact
 

@@ -5,24 +5,17 @@ table's size alone, and the weights leave equality only as far as the evidence g
 """
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
 from engine.cases import Cases
+from engine.evaluation.log_odds import case_losses, logit
 from engine.explain.shapley import make_reference
-from engine.models.base import Context, Preset, Protocol, Settings
+from engine.models.base import Context, Protocol, Settings
 from engine.models.tabular.classifiers import build
-from engine.models.tabular.learners import (
-    Average,
-    Forest,
-    Linear,
-    draw_seed,
-    fitting,
-    log_loss,
-    probabilities,
-)
+from engine.models.tabular.learners import Average, Forest, Linear, draw_seed, fitting, probabilities
 from engine.models.tabular.model import PREPARATION, TabularModel
 from engine.models.tabular.ridge import fit_ridge
 from engine.training.decision import INTERCEPT_DEVIATION, LOG_SLOPE_DEVIATION, Decision
@@ -43,11 +36,9 @@ class BlendSettings(Settings):
 
 
 class Blend(TabularModel):
-    settings: BlendSettings
+    full_sizes: ClassVar[Mapping[str, int]] = {"members": 20}
 
-    @classmethod
-    def preset(cls, preset: Preset, variant: Mapping[str, Any]) -> dict[str, Any]:
-        return {} if preset == "quick" else {"folds": 10, "members": 20}
+    settings: BlendSettings
 
     @classmethod
     def describe(cls, settings: BlendSettings, protocol: Protocol) -> str:
@@ -101,7 +92,7 @@ def _weigh(inner: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
     def posterior(point: np.ndarray) -> float:
         scores = Decision(slope=np.exp(point[0]), intercept=point[1]).calibrate(softmax(point[2:]) @ inner)
-        return log_loss(scores, labels).sum() + np.sum((point / deviations) ** 2) / 2
+        return case_losses(logit(scores), labels).sum() + np.sum((point / deviations) ** 2) / 2
 
     return softmax(minimize(posterior, np.zeros(len(deviations)), method="L-BFGS-B").x[2:])
 

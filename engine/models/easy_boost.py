@@ -4,20 +4,21 @@ From "Machine Learning Coronary Artery Disease Prediction Based on Imaging and N
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
 from engine.cases import Cases
+from engine.evaluation.log_odds import case_losses, logit
 from engine.explain.shapley import make_reference
-from engine.models.base import Context, Preset, Protocol, Settings
+from engine.models.base import Context, Protocol, Settings
 from engine.models.tabular.classifiers import SEARCH_SPACES, Classifier, build, export
 from engine.models.tabular.encoding import Encoding
-from engine.models.tabular.learners import draw_seed, fitting, log_loss, probabilities
+from engine.models.tabular.learners import draw_seed, fitting, probabilities
 from engine.models.tabular.model import TabularModel
 from engine.models.tabular.selection import Selector, rank_features
-from engine.training.decision import Decision, logit
+from engine.training.decision import Decision
 from engine.training.folds import INNER_FOLDS, deal, member_splits, pool_left_out
 from engine.values import Value
 
@@ -68,14 +69,12 @@ class EasyBoost(TabularModel):
         votes: Whether the score is the share of members voting positive, or their mean probability.
     """
 
+    full_sizes: ClassVar[Mapping[str, int]] = {"members": 25, "candidates": 20, "trees": 200}
+
     settings: EasyBoostSettings
     chosen: Candidate
     selected: np.ndarray
     votes: bool
-
-    @classmethod
-    def preset(cls, preset: Preset, variant: Mapping[str, Any]) -> dict[str, Any]:
-        return {} if preset == "quick" else {"folds": 10, "members": 25, "candidates": 20, "trees": 200}
 
     @classmethod
     def fit_encoding(cls, cases: Cases, settings: EasyBoostSettings) -> Encoding:
@@ -121,11 +120,10 @@ class EasyBoost(TabularModel):
                 estimator = build(settings.classifier, chosen.parameters, chosen.trees, draw_seed(random))
                 members.append(export(estimator.fit(features[np.ix_(rows, columns)], labels[rows]), columns))
                 selected[member, columns] = True
+        inner = pool_left_out(probabilities(members, features), left_out)
         return cls(
             settings=settings,
-            decision=Decision()
-            if votes
-            else _calibrate(pool_left_out(probabilities(members, features), left_out), labels),
+            decision=Decision() if votes else _calibrate(inner, labels),
             encoding=encoding,
             members=members,
             reference=make_reference(features, encoding.owners, random),
@@ -151,7 +149,10 @@ class EasyBoost(TabularModel):
 
 
 def balanced_subset(labels: np.ndarray, among: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Rows of the whole smaller class and as many of the larger (Liu, Wu and Zhou 2009)."""
+    """Rows of the whole smaller class and as many of the larger (Liu, Wu and Zhou 2009).
+
+    imbalanced-learn's `EasyEnsembleClassifier` cannot leave other patients out of each member.
+    """
     classes = [np.flatnonzero(among & (labels == label)) for label in (0, 1)]
     return np.concatenate([random.choice(rows, min(map(len, classes)), replace=False) for rows in classes])
 
@@ -181,7 +182,7 @@ def _search(
             stages = (
                 estimator.staged_predict_proba(kept[out]) if staged else [estimator.predict_proba(kept[out])]
             )
-            losses[index] += log_loss(np.array(list(stages))[..., 1], labels[out]) @ weights[out]
+            losses[index] += case_losses(logit(np.array(list(stages))[..., 1]), labels[out]) @ weights[out]
     best, stage = np.unravel_index(losses.argmin(), losses.shape)
     return candidates[best].replace(trees=int(stage) + 1) if staged else candidates[best]
 

@@ -1,14 +1,14 @@
 """Penalised logistic regression: the model that any other has to beat on a table."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
 from engine.cases import Cases
 from engine.explain.shapley import make_reference
-from engine.models.base import Context, Preset, Protocol, Settings
+from engine.models.base import Context, Protocol, Settings
 from engine.models.tabular.learners import fitting, probabilities
 from engine.models.tabular.model import PREPARATION, TabularModel
 from engine.models.tabular.ridge import fit_ridge
@@ -24,13 +24,10 @@ class LogisticSettings(Settings):
 
 class Logistic(TabularModel):
     quick_to_fit: ClassVar[bool] = True
+    full_sizes: ClassVar[Mapping[str, int]] = {"members": 20}
 
     settings: LogisticSettings
     penalty: float
-
-    @classmethod
-    def preset(cls, preset: Preset, variant: Mapping[str, Any]) -> dict[str, Any]:
-        return {} if preset == "quick" else {"folds": 10, "members": 20}
 
     @classmethod
     def describe(cls, settings: LogisticSettings, protocol: Protocol) -> str:

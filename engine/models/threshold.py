@@ -7,9 +7,10 @@ from pydantic import Field
 
 from engine.cases import Cases
 from engine.errors import InputError
+from engine.evaluation.log_odds import logit, sigmoid
 from engine.evaluation.roc import balanced_cutoff
 from engine.models.base import Context, Explanation, Input, Model, Prediction, Protocol, Settings
-from engine.training.decision import Decision, logit, sigmoid
+from engine.training.decision import Decision
 
 _SEVERITY_SIGN = {"mla_mm2": -1, "mld_mm": -1, "stenosis_percent": 1}
 _WORDS = {

@@ -1,4 +1,7 @@
-"""The reference size: the radius that a vessel would have without its disease."""
+"""The reference size: the radius that a vessel would have without its disease.
+
+In numpy alone, so that scoring a lesion and dragging a stent do not wait for SciPy to import.
+"""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view

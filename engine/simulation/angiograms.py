@@ -43,9 +43,8 @@ def render_angiogram(radius_mm: NDArray, path: Path, seed: int) -> None:
             points[origin], heading[origin] + 0.9 * side + bend, np.linspace(0.45 * radius[origin], 0.15, 130)
         )
     tissue = cv2.resize(random.normal(165, 16, (5, 5)), (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC)
-    seen = tissue * np.exp(-0.3 * cv2.GaussianBlur(thickness_mm, (0, 0), 1.2)) + random.normal(
-        0, 4, tissue.shape
-    )
+    passed = np.exp(-0.3 * cv2.GaussianBlur(thickness_mm, (0, 0), 1.2))
+    seen = tissue * passed + random.normal(0, 4, tissue.shape)
     picture = seen.clip(0, 255).astype(np.uint8)
     cv2.putText(picture, "SIMULATED", (6, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (250,))
     path.write_bytes(cv2.imencode(".png", picture)[1].tobytes())

@@ -104,10 +104,3 @@ def draw_disease(random: np.random.Generator, arteries: Arteries) -> Disease:
         open_mm=arteries.reference_mm * np.exp(0.025 * arteries.ripple(random, 1.6)),
         narrowing=narrowing / narrowing.max(axis=1, keepdims=True),
     )
-
-
-def expansions(area_mm2: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Every stretch over which a lumen widens: its row, its first point (a throat) and its last."""
-    widening = np.pad(area_mm2[:, 1:] > area_mm2[:, :-1], ((0, 0), (1, 1)))
-    rows, turns = np.nonzero(widening[:, 1:] != widening[:, :-1])
-    return rows[::2], turns[::2], turns[1::2]

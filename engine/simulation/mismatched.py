@@ -11,9 +11,9 @@ import numpy as np
 
 from engine.physiology.losses import BLOOD_DENSITY_KG_M3, dynamic_pressure_mmhg
 from engine.simulation.ffr_study import World, simulate_world
-from engine.simulation.lumens import Arteries, Disease, expansions
+from engine.simulation.lumens import Arteries, Disease
 from engine.simulation.patients import LESIONS_PER_PATIENT
-from engine.simulation.pressure import Circuit, flows
+from engine.simulation.pressure import Circuit, expansions, flows
 from engine.simulation.sampling import generator
 from engine.simulation.study import Study
 

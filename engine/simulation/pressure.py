@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.physiology.losses import poiseuille_loss_mmhg, separation_loss_mmhg, viscous_loss_mmhg
-from engine.simulation.lumens import Arteries, expansions
+from engine.simulation.lumens import Arteries
 
 TYPICAL_AORTIC_MMHG = 88.0
 TYPICAL_RADIUS_MM = 1.65
@@ -67,6 +67,13 @@ def flows(
     typical = np.array([typical_flow_ml_s[vessel] for vessel in arteries.vessel.tolist()])
     share = (arteries.reference_mm / inlet_mm[:, None]) ** exponent
     return typical * (inlet_mm / TYPICAL_RADIUS_MM) ** exponent, share
+
+
+def expansions(area_mm2: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Every stretch over which a lumen widens: its row, its first point (a throat) and its last."""
+    widening = np.pad(area_mm2[:, 1:] > area_mm2[:, :-1], ((0, 0), (1, 1)))
+    rows, turns = np.nonzero(widening[:, 1:] != widening[:, :-1])
+    return rows[::2], turns[::2], turns[1::2]
 
 
 def young_seeley_circuit(arteries: Arteries, radius_mm: np.ndarray) -> Circuit:

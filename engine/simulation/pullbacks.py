@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate
 
-_FRAME_SPACING_MM = 0.2
+from engine.cases import PROFILE_STEP_MM
+
 _GUIDE_RADIUS_MM = 0.71
 _GUIDE_FRAMES = 15
 _ANGLES = np.linspace(0, 2 * np.pi, 256, endpoint=False)
@@ -134,6 +135,6 @@ def _dataset(frames: list[bytes], size: int, pixel_mm: float, seed: int) -> Data
     dataset.PhotometricInterpretation = "YBR_FULL_422"
     dataset.BitsAllocated, dataset.BitsStored, dataset.HighBit, dataset.PixelRepresentation = 8, 8, 7, 0
     dataset.PixelSpacing = [f"{pixel_mm:.8f}"] * 2
-    dataset.SpacingBetweenSlices = _FRAME_SPACING_MM
+    dataset.SpacingBetweenSlices = PROFILE_STEP_MM
     dataset.PixelData = encapsulate(frames)
     return dataset

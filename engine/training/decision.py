@@ -4,6 +4,8 @@ from typing import Self
 
 import numpy as np
 
+from engine.evaluation.log_odds import case_losses, logit, sigmoid
+from engine.evaluation.roc import closest_cutoff
 from engine.values import Value
 
 LOG_SLOPE_DEVIATION = 0.5
@@ -12,15 +14,6 @@ CUTOFF_PRIOR_CASES = 100
 """With this many cases in the smaller class, the observed cut-off and the prevalence weigh the same."""
 TARGETS = np.arange(50, 100) / 100
 """The sensitivities and specificities that a triage band can be asked for."""
-
-
-def logit(probability: np.ndarray | float) -> np.ndarray:
-    clipped = np.clip(np.asarray(probability, dtype=float), 1e-12, 1 - 1e-12)
-    return np.log(clipped) - np.log1p(-clipped)
-
-
-def sigmoid(log_odds: np.ndarray | float) -> np.ndarray:
-    return np.exp(-np.logaddexp(0.0, -np.asarray(log_odds, dtype=float)))
 
 
 class Decision(Value):
@@ -57,8 +50,6 @@ class Decision(Value):
         """
         from scipy.optimize import minimize
 
-        from engine.evaluation.roc import closest_cutoff
-
         prevalence = float(np.mean(labels))
         scored = ~np.isnan(inner)
         log_odds, labels = logit(inner[scored]), labels[scored]
@@ -71,7 +62,7 @@ class Decision(Value):
             scaled = np.exp(point[0]) * log_odds
             fitted = scaled + point[1]
             residual = sigmoid(fitted) - labels
-            loss = np.sum(np.logaddexp(0, fitted) - labels * fitted) + precision @ point**2 / 2
+            loss = case_losses(fitted, labels).sum() + precision @ point**2 / 2
             return loss, np.array([residual @ scaled, residual.sum()]) + precision * point
 
         log_slope, intercept = minimize(posterior, np.zeros(2), jac=True, method="L-BFGS-B").x

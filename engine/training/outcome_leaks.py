@@ -15,6 +15,8 @@ BALANCED_ACCURACY = 0.98
 MOST_SPLITS = 3
 CHANCE = 0.05
 """How likely a split may be to add as much by luck, counting all the splits that were tried."""
+GIVES_AWAY = "all but determines"
+"""Begins the note of a variable that was found."""
 
 MOST_CASES = 500
 """Of a class, and of the rest; larger tables are subsampled."""
@@ -27,10 +29,6 @@ STARTS = 5
 class _Split(NamedTuple):
     ordering: int
     rank: int
-
-
-GIVES_AWAY = "all but determines"
-"""Begins the note of a variable that was found."""
 
 
 def find_leaks(variables: Sequence[Variable], labels: np.ndarray) -> list[str]:
@@ -61,9 +59,8 @@ def _orderings(variable: Variable, positive: np.ndarray) -> list[tuple[np.ndarra
     _, level, counts = np.unique(variable.values, return_inverse=True, return_counts=True)
     # Rare levels are pooled: an id tells the outcome of each case, and nothing of any other.
     common = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
-    pooled = np.unique(np.where(np.isin(level, common[counts[common] > 1]), level, -1), return_inverse=True)[
-        1
-    ]
+    is_common = np.isin(level, common[counts[common] > 1])
+    _, pooled = np.unique(np.where(is_common, level, -1), return_inverse=True)
     shares = np.bincount(pooled, positive) / np.bincount(pooled)
     return [(np.unique(shares, return_inverse=True)[1][pooled], max(len(shares) - 2, 0) * np.log(2))]
 

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from engine.cases import Variable
-from engine.errors import InputError
 from engine.models.feature_vote.learners import Lesson
 from engine.models.tabular.encoding import Category, Number
 from engine.values import Value
@@ -53,12 +52,10 @@ class Steps(Value):
 
     def numbers(self, feature: Variable) -> np.ndarray:
         """The feature as the learners see it: NaN where it is missing, or a rare or unseen level."""
+        feature.check_kind("number" if self.levels is None else "category")
         numbers = np.full(len(feature.values), np.nan)
         if feature.missing.all():
             return numbers
-        kind = "number" if self.levels is None else "category"
-        if feature.kind != kind:
-            raise InputError(f"{self.name} was a {kind} in training, but here it is a {feature.kind}.")
         if self.levels is None:
             return feature.values
         for code, level in enumerate(self.levels):

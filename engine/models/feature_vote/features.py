@@ -1,7 +1,6 @@
 """The candidates for a vote: twelve features of the lumen profile, and the clinical variables."""
 
 import re
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -58,13 +57,6 @@ def feature_table(cases: Cases, clinical: Clinical) -> tuple[Variable, ...]:
         if variable.name not in taken
         and (clinical == "all" or (clinical == "paper" and is_paper_variable(variable.name)))
     )
-
-
-def pick(features: Sequence[Variable], names: Sequence[str]) -> list[Variable]:
-    by_name = {feature.name: feature for feature in features}
-    if absent := [name for name in names if name not in by_name]:
-        raise InputError(f"The model needs variables that these cases lack: {', '.join(absent)}.")
-    return [by_name[name] for name in names]
 
 
 def profile_features(cases: Cases) -> tuple[Variable, ...]:

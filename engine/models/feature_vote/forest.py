@@ -6,10 +6,10 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from engine.cases import Cases, Variable
+from engine.cases import Cases, Variable, pick
 from engine.explain.shapley import ROUNDS, explain_by_shapley, make_reference
 from engine.models.base import Context, Explanation, Prediction, Protocol
-from engine.models.feature_vote.features import feature_table, pick
+from engine.models.feature_vote.features import feature_table
 from engine.models.feature_vote.ranked_model import (
     MOST_COMPARED,
     RANKING_SHARE,

@@ -5,8 +5,9 @@ from typing import Literal, Self
 
 import numpy as np
 
+from engine.evaluation.log_odds import logit
+from engine.evaluation.roc import closest_cutoff
 from engine.models.feature_vote.ranking import Ranked
-from engine.training.decision import logit
 from engine.values import Value
 
 Method = Literal["M1", "M2", "M3"]
@@ -70,8 +71,6 @@ def cast(answers: np.ndarray, cutoff: np.ndarray | float, method: Method) -> np.
 
 def _cutoff(output: np.ndarray, labels: np.ndarray) -> float:
     """Closest to (0, 1) on the ROC curve; a majority where the cases give no curve."""
-    from engine.evaluation.roc import closest_cutoff
-
     known = ~np.isnan(output)
     if len(set(labels[known])) < 2 or np.ptp(output[known]) == 0:
         return MAJORITY

@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import Field
 
 from engine.cases import Cases, Variable
-from engine.errors import InputError
 from engine.models.base import Context, Input, Model, Preset, Protocol, Settings
 from engine.models.feature_vote.features import Clinical, feature_table
 from engine.models.feature_vote.ranking import Correlation, Ranked, Trials
@@ -72,8 +71,7 @@ class RankedModel(Model):
 
     @classmethod
     def check(cls, cases: Cases, settings: RankingSettings) -> None:
-        if len(cases.classes) != 2:
-            raise InputError(f"This model takes two classes, and these cases have {len(cases.classes)}.")
+        cases.check_two_classes()
         feature_table(cases, settings.clinical)
 
     def features(self, cases: Cases) -> tuple[Variable, ...]:

@@ -7,11 +7,11 @@ from typing import ClassVar, Self, get_args
 import numpy as np
 from pydantic import Field
 
-from engine.cases import Cases
+from engine.cases import Cases, pick
 from engine.models.base import Context, Explanation, Prediction, Protocol
 from engine.models.feature_vote.ballot import Ballot, Rule, Vote
 from engine.models.feature_vote.curves import Curve
-from engine.models.feature_vote.features import feature_table, pick
+from engine.models.feature_vote.features import feature_table
 from engine.models.feature_vote.panel import ABSTAINS, MAJORITY, Method, Panel, Pooling, Voting, cast
 from engine.models.feature_vote.ranked_model import (
     MOST_COMPARED,

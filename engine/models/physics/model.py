@@ -90,15 +90,12 @@ class Physics(Model):
         vessels = Vessels.of(_profiles(cases))
         return self._prediction(self.parameters.ffr(vessels, self._log_flow(cases).sum(axis=1)))
 
-    def pressure_curves(self, cases: Cases) -> list[np.ndarray]:
-        """Pd/Pa at each point of each profile, falling from 1 to the predicted FFR."""
-        return [each.pressure for each in self.stent(cases, [])]
-
     def stent(self, cases: Cases, stretches_mm: Sequence[tuple[float, float]]) -> list[Stenting]:
         """Each case with these stretches, (start, end) from its first point, restored to the reference size.
 
         A stent does not change the heart muscle, so the microvascular resistance and the flow split stay
         those of the original vessel. Calling `predict` on a stented profile would estimate them afresh.
+        With no stretches this gives the vessel's own pressure curve.
         """
         results = []
         for original_mm, log_flow in zip(_profiles(cases), self._log_flow(cases).sum(axis=1), strict=True):

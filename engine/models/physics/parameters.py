@@ -8,10 +8,11 @@ import numpy as np
 from engine.physiology.circulation import Circulation, Losses, losses_along
 from engine.physiology.losses import Quantity
 from engine.physiology.reference import reference_radius_mm
+from engine.tasks import FFR_THRESHOLD
 from engine.values import Value
 
 TYPICAL_RADIUS_MM = 1.5
-THRESHOLD_FFR = 0.805
+HIGHEST_POSITIVE_FFR = FFR_THRESHOLD + 0.005
 """FFR is rounded to two decimals before it is compared with 0.80."""
 PIVOT_ODDS = 0.2 / 0.8
 NOISE_OFFSET = 0.1
@@ -69,7 +70,7 @@ class Parameters(Value):
 
     def odds(self, ffr: Quantity) -> Quantity:
         """That the wire would read 0.80 or less, given this predicted FFR."""
-        return (stretched(ffr) / stretched(THRESHOLD_FFR)) ** (1 / self.spread)
+        return (stretched(ffr) / stretched(HIGHEST_POSITIVE_FFR)) ** (1 / self.spread)
 
     def interval(self, ffr: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where the wire would read, with probability `COVERAGE`."""

@@ -1,11 +1,14 @@
-"""From variables to a matrix of finite features: clip, impute, scale and one-hot encode."""
+"""From variables to a matrix of finite features: clip, impute, scale and one-hot encode.
+
+scikit-learn's transformers would have to be pickled with a model, and imported to score a case.
+"""
 
 from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 
-from engine.cases import Variable
+from engine.cases import Variable, pick
 from engine.errors import InputError
 from engine.values import Value
 
@@ -122,21 +125,14 @@ class Encoding(Value):
 
     def transform(self, variables: Sequence[Variable]) -> np.ndarray:
         """Features shaped (cases, features). Variables are matched by name."""
-        by_name = {variable.name: variable for variable in variables}
-        if absent := [column.name for column in self.columns if column.name not in by_name]:
-            raise InputError(f"The model needs variables that these cases lack: {', '.join(absent)}.")
+        given = pick(variables, [column.name for column in self.columns])
         blocks: list[np.ndarray] = []
-        for column in self.columns:
-            variable = by_name[column.name]
+        for column, variable in zip(self.columns, given, strict=True):
+            variable.check_kind("number" if isinstance(column, Number) else "category")
             missing = variable.missing
             block = np.empty((len(missing), column.width))
             block[missing] = column.impute()
             if not missing.all():
-                kind = "number" if isinstance(column, Number) else "category"
-                if variable.kind != kind:
-                    raise InputError(
-                        f"{column.name} was a {kind} in training, but here it is a {variable.kind}."
-                    )
                 block[~missing] = column.encode(variable.values[~missing])
             blocks += [block, missing[:, None]] if column.marks_missing else [block]
         return np.hstack(blocks)

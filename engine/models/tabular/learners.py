@@ -1,4 +1,7 @@
-"""Fitted two-class scikit-learn learners as plain arrays, which predict with numpy alone."""
+"""Fitted two-class scikit-learn learners as plain arrays, which predict with numpy alone.
+
+So a saved model needs no pickle, and scoring does not wait for scikit-learn to import.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import model_validator
 
-from engine.training.decision import logit, sigmoid
+from engine.evaluation.log_odds import logit, sigmoid
 from engine.values import Value
 
 WALKS_AT_ONCE = 2**15
@@ -84,6 +87,7 @@ class Forest(Value):
 
         children = np.stack([gather("children_left"), gather("children_right")], axis=1)
         own = np.arange(len(children))[:, None]
+        children = np.where(children < 0, own, children + np.repeat(roots, sizes)[:, None])
         split_on = gather("feature").clip(0)
         # scikit-learn compares float32 features with float64 thresholds: rounded down, they split alike.
         exact = gather("threshold")
@@ -93,9 +97,7 @@ class Forest(Value):
             roots=roots,
             columns=(split_on if columns is None else columns[split_on]).astype(np.int32),
             thresholds=np.where(rounded > exact, np.nextafter(rounded, np.float32(-np.inf)), rounded),
-            children=np.where(children < 0, own, children + np.repeat(roots, sizes)[:, None]).astype(
-                np.int32
-            ),
+            children=children.astype(np.int32),
             values=gather("value")[:, 0, -1] * (estimator.learning_rate if boosted else 1 / len(trees)),
             depth=max(tree.max_depth for tree in trees),
             prior_log_odds=float(logit(estimator.init_.class_prior_[1])) if boosted else None,
@@ -133,9 +135,3 @@ Learner = Linear | Forest | Average
 def probabilities(learners: Sequence[Learner], features: np.ndarray) -> np.ndarray:
     """Shaped (learners, cases)."""
     return np.stack([learner.probability(features) for learner in learners])
-
-
-def log_loss(probability: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Of each prediction; cases are on the last axis."""
-    log_odds = logit(probability)
-    return np.logaddexp(0, log_odds) - labels * log_odds

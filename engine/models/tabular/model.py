@@ -1,5 +1,6 @@
 """What the models of a table share: an encoding, an ensemble of learners, and Shapley values."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from engine.cases import Cases
 from engine.errors import InputError
 from engine.explain.shapley import ROUNDS, explain_by_shapley
-from engine.models.base import Explanation, Input, Model, Prediction
+from engine.models.base import Explanation, Input, Model, Prediction, Preset
 from engine.models.tabular.encoding import Encoding
 from engine.models.tabular.learners import Learner, probabilities
 
@@ -23,15 +24,20 @@ class TabularModel(Model):
 
     inputs: ClassVar[tuple[Input, ...]] = ("variables",)
     methods: ClassVar[tuple[str, ...]] = ("shapley",)
+    full_sizes: ClassVar[Mapping[str, int]] = {}
+    """The settings that `full` and `paper` raise, beside the folds."""
 
     encoding: Encoding
     members: tuple[Learner, ...]
     reference: np.ndarray
 
     @classmethod
+    def preset(cls, preset: Preset, variant: Mapping[str, Any]) -> dict[str, Any]:
+        return {} if preset == "quick" else {"folds": 10, **cls.full_sizes}
+
+    @classmethod
     def check(cls, cases: Cases, settings: Any) -> None:
-        if len(cases.classes) != 2:
-            raise InputError(f"This model takes two classes, and these cases have {len(cases.classes)}.")
+        cases.check_two_classes()
         if not cases.variables:
             raise InputError("This model needs at least one variable, and none was chosen.")
         cls.fit_encoding(cases, settings)

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from engine.models.tabular.learners import Linear, log_loss, probabilities
+from engine.evaluation.log_odds import case_losses, logit
+from engine.models.tabular.learners import Linear, probabilities
 from engine.training.folds import pool_left_out
 
 PENALTIES = 10 ** np.arange(2.5, -2.1, -0.5)
@@ -30,7 +31,8 @@ def fit_ridge(
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 members.append(Linear.export(estimator.fit(features[~out], labels[~out])))
         path.append(members)
-        losses.append(np.mean(log_loss(pool_left_out(probabilities(members, features), left_out), labels)))
+        inner = pool_left_out(probabilities(members, features), left_out)
+        losses.append(case_losses(logit(inner), labels).mean())
         if step - np.argmin(losses) == 2:
             break
     best = np.argmin(losses)

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from engine.evaluation.log_odds import sigmoid
 from engine.evaluation.predictions import HeldOut
 from engine.evaluation.triage import MEASURE, Targets, triage, triage_performance
-from engine.training.decision import Decision, sigmoid
+from engine.training.decision import Decision
 
 
 def draw(random, count):

@@ -35,6 +35,10 @@ def model(kind="fitted"):
     return fit(cohort()) if kind == "fitted" else Physics.from_priors()
 
 
+def pressure_curves(kind, cases):
+    return [each.pressure for each in model(kind).stent(cases, [])]
+
+
 def measured_as(parameters, log_flow=0.0, variables=()):
     """The profiles of a cohort, with FFR from known parameters and a little noise."""
     cases = cohort(300, 101)
@@ -49,7 +53,7 @@ def test_a_straight_tube_follows_poiseuille(radius_mm, length_mm):
     microcirculation = 85 * 133.322 / (3e-6 * (radius_mm / 1.5) ** (7 / 3))
     drop = 85 / 90 * tube / (tube + microcirculation)
     points = round(length_mm / 0.2) + 1
-    (curve,) = model("priors").pressure_curves(profile_cases(np.full(points, radius_mm)))
+    (curve,) = pressure_curves("priors", profile_cases(np.full(points, radius_mm)))
     assert 1 - curve == pytest.approx(np.linspace(0, drop, points), rel=1e-6)
 
 
@@ -87,7 +91,7 @@ def test_no_stent_lowers_ffr(kind, row, stretches_mm):
 def test_stenting_the_only_stenosis_gives_the_healthy_vessel():
     diseased, healthy = np.repeat([1.5, 0.55, 1.5], [80, 40, 80]), np.full(200, 1.5)
     (after,) = model().stent(profile_cases(diseased), [(15, 25)])
-    before_curve, healthy_curve = model().pressure_curves(profile_cases(diseased, healthy))
+    before_curve, healthy_curve = pressure_curves("fitted", profile_cases(diseased, healthy))
     assert before_curve[-1] < 0.8 < 0.93 < after.pressure[-1]
     assert after.radius_mm == pytest.approx(healthy)
     assert after.pressure == pytest.approx(healthy_curve)
@@ -97,7 +101,7 @@ def test_stenting_the_only_stenosis_gives_the_healthy_vessel():
 @both_models
 def test_curve_interval_score_and_class_agree_with_the_predicted_ffr(kind):
     cases = cohort(300, 101).unlabelled()
-    prediction, curves = model(kind).predict(cases), model(kind).pressure_curves(cases)
+    prediction, curves = model(kind).predict(cases), pressure_curves(kind, cases)
     assert [len(curve) for curve in curves] == [len(profile) for profile in cases.profiles]
     assert all(curve[0] == 1 and (np.diff(curve) <= 0).all() for curve in curves)
     assert [curve[-1] for curve in curves] == pytest.approx(prediction.ffr)

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.simulation.lumens import Arteries, expansions
+from engine.simulation.lumens import Arteries
 from engine.simulation.mismatched import Hydraulics
-from engine.simulation.pressure import Circuit, young_seeley_circuit
+from engine.simulation.pressure import Circuit, expansions, young_seeley_circuit
 
 POSITION_MM = np.arange(251)[None] * 0.2
 TUBE = Arteries(np.array(["LAD"]), np.array([251]), POSITION_MM, np.full((1, 251), 1.5))
