@@ -12,24 +12,21 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import polars as pl
-from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from engine.cases import Cases, Variable
+from engine.cases import Cases
 from engine.evaluation.calibration import calibration
-from engine.evaluation.predictions import HeldOut
-from engine.models.base import Context, Model, Settings
+from engine.models.base import Context, Model, Prediction, Settings
 from engine.models.blend import Blend, BlendSettings
 from engine.models.easy_boost import EasyBoost, EasyBoostSettings
 from engine.models.logistic import Logistic, LogisticSettings
+from engine.training.cross_validation import gather
 from engine.training.folds import fold_seed, outer_folds
 from engine.values import Value
+from scripts.benchmarks.public_tables import HOSPITALS, breast_cancer, uci_heart, z_alizadeh_sani
 
 FOLDS = 5
-HOSPITALS = ("cleveland", "hungarian", "switzerland", "va")
-UCI_COLUMNS = "age sex cp trestbps chol fbs restecg thalach exang oldpeak slope ca thal num".split()  # noqa: SIM905
 
 Scorer = Callable[[Cases, Cases, int], np.ndarray]
 """From training cases, held-out cases and a seed to the held-out scores."""
@@ -38,36 +35,6 @@ Scorer = Callable[[Cases, Cases, int], np.ndarray]
 class Result(Value):
     scores: np.ndarray
     cpu_s: float
-
-
-def uci_heart(data: Path, hospitals: tuple[str, ...] = HOSPITALS) -> Cases:
-    files = [data / "uci-heart" / f"processed.{hospital}.data" for hospital in hospitals]
-    rows = np.vstack([np.genfromtxt(file, delimiter=",") for file in files])
-    table = pl.DataFrame(rows, UCI_COLUMNS, orient="row").with_columns(pl.col("chol").replace(0, None))
-    return table_cases(table.drop("num"), table["num"] > 0)
-
-
-def z_alizadeh_sani(data: Path, ignore: tuple[str, ...] = ("LAD", "LCX", "RCA")) -> Cases:
-    table = pl.read_excel(data / "z-alizadeh-sani" / "z-alizadeh-sani.xlsx")
-    return table_cases(table.drop("Cath", *ignore), table["Cath"] == "CAD")
-
-
-def breast_cancer() -> Cases:
-    bundled = load_breast_cancer()
-    table = pl.DataFrame(bundled.data, bundled.feature_names.tolist(), orient="row")
-    return table_cases(table, pl.Series(bundled.target == 0))
-
-
-def table_cases(table: pl.DataFrame, positive: pl.Series) -> Cases:
-    ids = np.arange(len(table)).astype(str)
-    variables = [
-        Variable(name=column.name, kind="number", values=column.to_numpy().astype(float))
-        if column.dtype.is_numeric()
-        else Variable(name=column.name, kind="category", values=column.to_numpy().astype(str))
-        for column in table
-    ]
-    labels = positive.to_numpy().astype(int)
-    return Cases(case_ids=ids, patient_ids=ids, labels=labels, classes=("no", "yes"), variables=variables)
 
 
 def ours(model: type[Model], settings: Settings, training: Cases, held_out: Cases, seed: int) -> np.ndarray:
@@ -116,17 +83,9 @@ def cached_autogluon(cases: Cases, seed: int, cache: Path) -> Result:
 
 
 def slope(cases: Cases, scores: np.ndarray, seed: int) -> str:
-    found = calibration(
-        HeldOut(
-            case_ids=cases.case_ids,
-            patient_ids=cases.patient_ids,
-            classes=cases.classes,
-            labels=cases.labels,
-            scores=np.stack([1 - scores, scores], axis=1),
-            predicted=(scores >= 0.5).astype(int),
-            folds=outer_folds(cases, FOLDS, seed),
-        )
-    )
+    prediction = Prediction(scores=np.stack([1 - scores, scores], axis=1), predicted=1 * (scores >= 0.5))
+    held_out = gather(cases, None, [prediction]).replace(folds=outer_folds(cases, FOLDS, seed))
+    found = calibration(held_out)
     if not found or not found.slope:
         return "not estimable"
     return f"{found.slope.value:.2f} ({found.slope.low:.2f} to {found.slope.high:.2f})"

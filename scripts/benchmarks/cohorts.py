@@ -1,4 +1,4 @@
-"""Simulated studies as `Cases`, without a registry, for benchmarks and tests."""
+"""Simulated studies as the `Cases` that importing them would give, without a registry, for benchmarks and tests."""
 
 import numpy as np
 import polars as pl
@@ -6,6 +6,7 @@ import polars as pl
 from engine.cases import Cases, Variable
 from engine.simulation.ffr_study import simulate_ffr_study
 from engine.simulation.study import Study
+from engine.tasks import TASKS
 from registry.lumen.measurements import measure
 
 
@@ -18,41 +19,44 @@ def lesion_cases(study: Study) -> Cases:
     table = study.lesions.join(study.patients, on="patient_id", maintain_order="left")
     profiles = tuple(np.sqrt(areas / np.pi) for areas in study.areas_mm2)
     measured = [measure(profile) for profile in profiles]
+    measurements = {name: np.array([each[name] for each in measured]) for name in measured[0]}
+    measurements["reader_mld_mm"] = table["reader_mld_mm"].to_numpy(writable=True)
+    variables = (*_variables(study, table), to_variable(table["vessel"]), to_variable(table["segment"]))
     ffr = table["ffr"].to_numpy(writable=True)
     return Cases(
-        case_ids=_text(table["patient_id"] + "/" + table["lesion_id"]),
-        patient_ids=_text(table["patient_id"]),
-        labels=(ffr <= 0.8).astype(int),
-        classes=("FFR > 0.80", "FFR ≤ 0.80"),
+        case_ids=to_text(table["patient_id"] + "/" + table["lesion_id"]),
+        patient_ids=to_text(table["patient_id"]),
+        labels=TASKS["ffr"].classify(ffr).astype(int),
+        classes=TASKS["ffr"].classes,
         ffr=ffr,
-        variables=(*_variables(study, table), _variable(table["vessel"]), _variable(table["segment"])),
+        variables=tuple(each for each in variables if each.name not in measurements),
         profiles=profiles,
-        measurements={name: np.array([each[name] for each in measured]) for name in measured[0]},
+        measurements=measurements,
     )
 
 
 def cad_cases(study: Study) -> Cases:
     """One case a patient; CAD-RADS 3 to 5 is obstructive."""
-    ids = _text(study.patients["patient_id"])
+    ids = to_text(study.patients["patient_id"])
     return Cases(
         case_ids=ids,
         patient_ids=ids,
         labels=(study.patients["cad_rads"].to_numpy() >= 3).astype(int),
-        classes=("No obstructive CAD", "Obstructive CAD"),
+        classes=TASKS["cad"].classes,
         variables=_variables(study, study.patients),
     )
 
 
-def _variables(study: Study, table: pl.DataFrame) -> tuple[Variable, ...]:
-    return tuple(_variable(table[name], unit or "", group) for name, unit, group in study.variables.rows())
-
-
-def _variable(column: pl.Series, unit: str = "", group: str = "") -> Variable:
+def to_variable(column: pl.Series, unit: str = "", group: str = "") -> Variable:
     if column.dtype.is_numeric():
         values = column.to_numpy().astype(float)
         return Variable(name=column.name, kind="number", values=values, unit=unit, group=group)
-    return Variable(name=column.name, kind="category", values=_text(column), unit=unit, group=group)
+    return Variable(name=column.name, kind="category", values=to_text(column), unit=unit, group=group)
 
 
-def _text(column: pl.Series) -> np.ndarray:
+def to_text(column: pl.Series) -> np.ndarray:
     return np.array(column.fill_null("").to_list(), dtype=str)
+
+
+def _variables(study: Study, table: pl.DataFrame) -> tuple[Variable, ...]:
+    return tuple(to_variable(table[name], unit or "", group) for name, unit, group in study.variables.rows())

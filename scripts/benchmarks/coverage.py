@@ -80,7 +80,10 @@ def simulate(
 
 
 def true_metrics(labels: np.ndarray, scores: np.ndarray) -> dict[str, float]:
-    """Both are shaped (folds, fresh cases). The AUC is the mean over folds; the rest pool their counts."""
+    """Both are shaped (folds, fresh cases). The AUC is the mean over folds; the rest pool their counts.
+
+    The truth shares no code with the metrics that are judged against it.
+    """
     ordered = np.take_along_axis(labels, scores.argsort(axis=1), axis=1)
     pairs = labels.sum(axis=1) * (1 - labels).sum(axis=1)
     auc = np.mean(np.sum(ordered * np.cumsum(1 - ordered, axis=1), axis=1) / pairs)

@@ -1,16 +1,15 @@
 """The feature models beside MLD, on simulated cohorts of 102 lesions, with true and shuffled labels."""
 
-import time
-
 import numpy as np
 
 from engine.evaluation.metrics import pooled_auc
-from engine.evaluation.permutation import shuffle_patients
 from engine.models.base import Context, Protocol
 from engine.models.catalogue import get_model
 from engine.training.cross_validation import cross_validate
 from engine.training.folds import outer_folds
+from engine.training.trials import shuffle_labels
 from scripts.benchmarks.cohorts import lesion_cohort
+from scripts.benchmarks.timing import time_call
 
 SEEDS = range(100, 110)
 
@@ -18,12 +17,10 @@ SEEDS = range(100, 110)
 def measure(model: str, protocol: Protocol, shuffled: bool, seed: int) -> tuple[float | None, float, float]:
     entry, cases = get_model(model, "ffr"), lesion_cohort(80, seed)
     if shuffled:
-        cases = cases.replace(
-            labels=cases.labels[shuffle_patients(cases.patient_ids, np.random.default_rng(seed))]
-        )
-    started, folds = time.process_time(), outer_folds(cases, 5, seed)
-    held_out = cross_validate(entry.family, entry.settings(), cases, folds, Context(seed, protocol=protocol))
-    return pooled_auc(held_out), np.mean(held_out.predicted == held_out.labels), time.process_time() - started
+        cases = shuffle_labels(cases, None, np.random.default_rng(seed))
+    folds, context = outer_folds(cases, 5, seed), Context(seed, protocol=protocol)
+    held_out, seconds = time_call(cross_validate, entry.family, entry.settings(), cases, folds, context)
+    return pooled_auc(held_out), np.mean(held_out.predicted == held_out.labels), seconds
 
 
 def main() -> None:

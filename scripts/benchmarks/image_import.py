@@ -3,10 +3,6 @@
 python -m scripts.benchmarks.image_import. Other processes' CPU time and memory are not known on Windows.
 """
 
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from engine.simulation.perfusion_study import simulate_perfusion_study
-from scripts.benchmarks.pullback_import import IMPORT
+from scripts.benchmarks.timing import CORONET, time_script
 
 SIDE = 300
 
@@ -28,19 +24,11 @@ def main() -> None:
             (folder := Path(scratch) / "study" / "normal").mkdir(parents=True)
             for number in range(count):
                 pixels = montages[number % len(montages)].copy()
-                pixels[:8, : 8 * 14] = (
-                    np.repeat(number >> np.arange(14) & 1, 8)[:, None] * 60
-                )  # No two are alike.
+                bits = number >> np.arange(14) & 1  # drawn in a corner, so that no two are alike
+                pixels[:8, : 8 * len(bits)] = 60 * np.repeat(bits, 8)[:, None]
                 Image.fromarray(pixels).save(folder / f"P{number}.jpg", quality=90)
-            environment = os.environ | {"CORONET_HOME": str(Path(scratch) / "home")}
-            started, before = time.monotonic(), os.times()
-            command = [sys.executable, "-c", IMPORT, "import", str(folder.parent)]
-            said = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
-            cpu_s = sum(os.times()[2:4]) - sum(before[2:4])
-            print(
-                " ".join(said.split()),
-                f"(main + decoder), {cpu_s:.0f} s of CPU, {time.monotonic() - started:.0f} s",
-            )
+            wall_s, cpu_s, memory = time_script(CORONET, "import", folder.parent)
+            print(f"{count:,} montages: {memory} (main + decoder), {cpu_s:.0f} s of CPU, {wall_s:.0f} s")
 
 
 if __name__ == "__main__":

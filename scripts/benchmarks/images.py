@@ -11,48 +11,22 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from sklearn.metrics import roc_auc_score
 
 from engine.cases import Cases
+from engine.evaluation.metrics import pooled_auc
 from engine.models.base import Context
-from engine.models.catalogue import Entry
-from engine.models.images import (
-    OVERLAP_MEASURES,
-    CadNet,
-    CadNetSelect,
-    DmeBackbone,
-    PerfusionBackbone,
-    RgbCnn,
-    Thickness,
-)
+from engine.models.catalogue import CATALOGUE
+from engine.models.images import OVERLAP_MEASURES
 from engine.models.images.model import ImageNetwork
 from engine.simulation.dme_study import simulate_dme_study
 from engine.simulation.perfusion_study import simulate_perfusion_study
-from engine.training.cross_validation import FINAL, fit_fold
+from engine.tasks import TASKS
+from engine.training.cross_validation import FINAL, fit_fold, gather
 from engine.training.folds import outer_folds
 from engine.training.trainer import initialised
 from scripts.benchmarks.image_cohorts import dme_cases, perfusion_cases
 
-ENTRIES = {
-    f"{entry.tasks[0]}/{entry.name}": entry
-    for entry in (
-        Entry("rgb-cnn", "RGB-CNN", ("perfusion",), RgbCnn),
-        *(
-            Entry(name, name, ("perfusion",), PerfusionBackbone, {"backbone": name})
-            for name in ("vgg16", "densenet121")
-        ),
-        Entry("cadnet", "CADNet", ("dme",), CadNet),
-        Entry("cadnet-select", "CADNet with feature selection", ("dme",), CadNetSelect),
-        *(
-            Entry(name, name, ("dme",), DmeBackbone, {"backbone": name})
-            for name in ("vgg16", "resnet50", "inception-v3", "xception")
-        ),
-        *(
-            Entry(f"thickness-{name}", name, ("dme",), Thickness, {"learner": name})
-            for name in ("logistic", "trees")
-        ),
-    )
-}
+ENTRIES = {f"{task}/{name}": entry for (task, name), entry in CATALOGUE.items() if TASKS[task].modality}
 
 
 def shuffled(cases: Cases, seed: int) -> Cases:
@@ -114,17 +88,14 @@ def measure(name: str, folder: Path, options: argparse.Namespace) -> None:
     numbers = np.unique(folds).tolist() + [FINAL] * (not options.shuffled)
     fits = [fit_fold(entry.family, settings, cases, folds, Context(options.seed), fold) for fold in numbers]
     seconds = time.process_time() - start
-    predictions = [fit.prediction for fit in fits if fit.prediction]
-    labels = cases.labels[np.argsort(folds, kind="stable")]
-    scores = np.concatenate([each.scores for each in predictions])
-    auc = roc_auc_score(labels, scores[:, 1] if retinal else scores, multi_class="ovr")
-    accuracy = np.mean(np.concatenate([each.predicted for each in predictions]) == labels)
+    held_out = gather(cases, folds, [fit.prediction for fit in fits if fit.prediction])
+    auc, accuracy = pooled_auc(held_out), np.mean(held_out.predicted == held_out.labels)
     print(
         f"{name}: AUC {auc:.3f}, accuracy {accuracy:.0%}, {seconds:.0f} s of CPU for {len(fits)} fits",
         flush=True,
     )
-    if overlaps := [each.scan_overlap for each in predictions if each.scan_overlap is not None]:
-        means = np.nanmean(np.concatenate(overlaps), axis=(0, 1))
+    if held_out.scan_overlap is not None:
+        means = np.nanmean(held_out.scan_overlap, axis=(0, 1))
         print("  U-Net: " + ", ".join(map("{} {:.3f}".format, OVERLAP_MEASURES, means)))
     if options.attributions and isinstance(model := fits[0].model, ImageNetwork):
         rows = np.flatnonzero((folds == fits[0].fold) & (cases.labels > 0))[: options.attributions]

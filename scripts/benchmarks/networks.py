@@ -5,7 +5,6 @@ No setting was chosen on these seeds.
 """
 
 import argparse
-import time
 
 import numpy as np
 import torch
@@ -15,6 +14,7 @@ from engine.models.base import Context
 from engine.models.catalogue import get_model, models_for
 from engine.models.networks import ProfileNetwork
 from scripts.benchmarks.cohorts import lesion_cohort
+from scripts.benchmarks.timing import time_call
 
 FIRST_SEED = 2000
 
@@ -37,12 +37,11 @@ def main() -> None:
     print("| model | mean AUC | range | beside `mld` | CPU s a fit |\n" + "|---" * 5 + "|")
     print(f"| `mld` | {baseline:.3f} | | | |")
     for name in arguments.models:
-        settings = get_model(name, "ffr").settings(arguments.preset, changes)
-        areas, seconds = [], []
+        entry = get_model(name, "ffr")
+        settings, areas, seconds = entry.settings(arguments.preset, changes), [], []
         for seed, cohort in enumerate(cohorts):
-            start = time.process_time()
-            model = get_model(name, "ffr").family.fit(cohort, settings, Context(seed=seed))
-            seconds.append(time.process_time() - start)
+            model, cpu_s = time_call(entry.family.fit, cohort, settings, Context(seed=seed))
+            seconds.append(cpu_s)
             areas.append(roc_auc_score(fresh.labels, model.predict(fresh.unlabelled()).scores[:, 1]))
         print(
             f"| `{name}` | {np.mean(areas):.3f} | {min(areas):.3f} to {max(areas):.3f} "

@@ -12,11 +12,10 @@ import numpy as np
 from engine.evaluation.metrics import mean_fold_auc, pooled_auc
 from engine.models.base import Context, Protocol
 from engine.models.catalogue import get_model, models_for
-from engine.simulation.cad_study import simulate_cad_study
 from engine.training.cross_validation import cross_validate
 from engine.training.folds import outer_folds
 from engine.training.trials import shuffle_labels
-from scripts.benchmarks.cohorts import cad_cases, lesion_cohort
+from scripts.benchmarks.cohorts import lesion_cohort
 
 METRICS = ("accuracy", "pooled AUC", "AUC within folds")
 
@@ -33,10 +32,7 @@ def main() -> None:
     settings = entry.settings("quick", dict(change.split("=") for change in options.changes))
     found: dict[str, list[list[float | None]]] = {protocol: [] for protocol in get_args(Protocol)}
     for seed in range(options.cohorts):
-        cohort = (
-            lesion_cohort(seed=seed) if "ffr" in entry.tasks else cad_cases(simulate_cad_study(seed=seed))
-        )
-        cases = shuffle_labels(cohort, None, np.random.default_rng([1, seed]))
+        cases = shuffle_labels(lesion_cohort(seed=seed), None, np.random.default_rng([1, seed]))
         folds = outer_folds(cases, settings.folds, seed)
         for protocol in get_args(Protocol):
             held_out = cross_validate(entry.family, settings, cases, folds, Context(seed, protocol=protocol))

@@ -5,7 +5,6 @@ Figures from simulated cohorts show only that fitting works.
 
 import argparse
 import hashlib
-import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -16,10 +15,12 @@ from engine.cases import UNLABELLED, Cases
 from engine.models.base import Context, Prediction
 from engine.models.catalogue import get_model
 from engine.models.physics import Physics, PhysicsSettings
+from engine.models.physics.parameters import HIGHEST_POSITIVE_FFR
 from engine.simulation.mismatched import simulate_mismatched_study
 from registry.lumen.profile import derive
 from registry.readers.pullback import PullbackOptions, read_pullback
 from scripts.benchmarks.cohorts import lesion_cases
+from scripts.benchmarks.timing import time_call
 
 WORLDS = 20
 TRAINING_LESIONS = 102
@@ -80,23 +81,21 @@ def one_world(world: int, networks: list[str], cache: Path | None) -> dict[str, 
     training = lesion_cases(simulate_mismatched_study(TRAINING_LESIONS, world, world))
     study = simulate_mismatched_study(TEST_LESIONS, TEST_SEED_OFFSET + world, world)
     test, oracle = lesion_cases(study), study.lesions["oracle_ffr"].to_numpy()
-    started = time.process_time()
-    model = Physics.fit(training, PhysicsSettings(), Context())
-    fitted = time.process_time()
-    prediction = model.predict(test.unlabelled())
-    scored = time.process_time()
-    model.stent(test.take([0]), [(10, 30)])
+    model, fit_s = time_call(Physics.fit, training, PhysicsSettings(), Context())
+    prediction, score_s = time_call(model.predict, test.unlabelled())
+    _, stent_s = time_call(model.stent, test.take([0]), [(10, 30)])
     costs = {
-        "CPU seconds to fit": fitted - started,
-        "CPU ms to score a lesion": 1000 * (scored - fitted) / len(test),
-        "CPU ms for a stent": 1000 * (time.process_time() - scored),
+        "CPU seconds to fit": fit_s,
+        "CPU ms to score a lesion": 1000 * score_s / len(test),
+        "CPU ms for a stent": 1000 * stent_s,
         "corrected": float(model.parameters.correction_power != 1),
     }
     others = {
         "physics, no variables": Physics.fit(training.replace(variables=()), model.settings, Context()),
         "physics, priors only": Physics.from_priors(),
     }
-    ideal = Prediction(scores=np.stack([oracle, 1 - oracle], axis=1), predicted=oracle < 0.805, ffr=oracle)
+    scores = np.stack([oracle, 1 - oracle], axis=1)
+    ideal = Prediction(scores=scores, predicted=oracle < HIGHEST_POSITIVE_FFR, ffr=oracle)
     return {
         "oracle": figures(test, ideal),
         "physics": figures(test, prediction) | costs,

@@ -7,10 +7,8 @@ known on Windows.
 """
 
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -22,6 +20,7 @@ from numpy.typing import NDArray
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate
 
+from scripts.benchmarks.timing import CORONET, time_script
 from scripts.benchmarks.tracing import jpeg, load_pairs, with_contour
 
 FRAMES, SIDE, STUDY, REPEATS = 376, 704, 12, 3
@@ -41,18 +40,6 @@ for path in sys.argv[1:]:
         contours, _ = cv2.findContours(line, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
         around = [each for each in contours if cv2.pointPolygonTest(each, {SIDE / 2, SIDE / 2}, False) > 0]
         max(map(cv2.contourArea, around), default=0)
-"""
-IMPORT = """
-import sys
-from scripts.commands import run
-try:
-    run()
-finally:
-    if sys.platform != "win32":
-        from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
-        unit = 1 if sys.platform == "darwin" else 1024
-        peaks = [getrusage(who).ru_maxrss * unit // 10**6 for who in (RUSAGE_SELF, RUSAGE_CHILDREN)]
-        print(*peaks, sep=" + ", end=" MB")
 """
 
 
@@ -83,23 +70,6 @@ def write_pullback(source: Path, path: Path, overlay: bool, quality: int | None)
     write_dicom(path, repeated, quality, PixelSpacing=[0.007, 0.007], SpacingBetweenSlices=0.2)
 
 
-def timed(script: str, *arguments: Path | str, repeats: int) -> tuple[float, float, str]:
-    """The least wall time, the least CPU time, and the last line printed. Each try has an empty registry."""
-    tries = []
-    for _ in range(repeats):
-        with tempfile.TemporaryDirectory() as home:
-            wall, cpu = time.perf_counter(), sum(os.times()[2:4])
-            printed = subprocess.run(
-                [sys.executable, "-c", script, *arguments],
-                env=os.environ | {"CORONET_HOME": home},
-                capture_output=True,
-                check=True,
-                text=True,
-            ).stdout
-            tries.append((time.perf_counter() - wall, sum(os.times()[2:4]) - cpu))
-    return *np.min(tries, axis=0), printed.rpartition("\n")[2]  # type: ignore[return-value]
-
-
 def main(source: Path) -> None:
     print(f"{os.cpu_count()} cores. Each time is the plain loop's, Coronet's, and their ratio.\n")
     print("| pullback | files | wall time (s) | CPU time (s) | peak memory, importer + a tracer |")
@@ -113,13 +83,13 @@ def main(source: Path) -> None:
                 rows = [f"{patient},{path.name}" for patient in range(count)]
                 sheet.write_text("\n".join(["patient_id,file", *rows]), encoding="utf-8")
                 repeats = REPEATS if count == 1 else 1
-                theirs = timed(PLAIN_LOOP, *[path] * count, repeats=repeats)
-                ours = timed(IMPORT, "import", scratch, repeats=repeats)
+                theirs = time_script(PLAIN_LOOP, *[path] * count, repeats=repeats)
+                ours = time_script(CORONET, "import", scratch, repeats=repeats)
                 wall, cpu = (
                     f"{plain:.2f}, {own:.2f}: {own / (plain or np.nan):.1f}"
                     for plain, own in zip(theirs[:2], ours[:2], strict=True)
                 )
-                print(f"| {name} | {count} | {wall} | {cpu} | {ours[2]} |", flush=True)
+                print(f"| {name} | {count} | {wall} | {cpu} | {ours.last_line} |", flush=True)
 
 
 if __name__ == "__main__":

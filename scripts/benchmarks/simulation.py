@@ -1,7 +1,5 @@
 """The figures of docs/simulation.md: `python -m scripts.benchmarks.simulation`."""
 
-import time
-
 import numpy as np
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -16,6 +14,7 @@ from engine.simulation.ffr_study import simulate_ffr_study
 from engine.simulation.mismatched import simulate_mismatched_study
 from engine.simulation.study import Study
 from scripts.benchmarks.cohorts import cad_cases, lesion_cases
+from scripts.benchmarks.timing import time_call
 
 
 def lesion_statistics(study: Study) -> dict[str, float]:
@@ -65,9 +64,8 @@ def main() -> None:
     report(
         "CAD, 30 seeds", [{"AUC, clinical": clinical, "AUC, with imaging": both} for clinical, both in aucs]
     )
-    start = time.process_time()
-    lesions = len(simulate_ffr_study(80_000).lesions)
-    print(f"{lesions:,} lesions in {time.process_time() - start:.1f} s of CPU time")
+    study, seconds = time_call(simulate_ffr_study, 80_000)
+    print(f"{len(study.lesions):,} lesions in {seconds:.1f} s of CPU time")
 
 
 if __name__ == "__main__":

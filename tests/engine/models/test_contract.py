@@ -20,7 +20,7 @@ from engine.simulation.cad_study import simulate_cad_study
 from engine.training.cross_validation import cross_validate, fit_folds
 from engine.training.folds import outer_folds
 from scripts.benchmarks.cohorts import cad_cases, lesion_cohort
-from scripts.benchmarks.image_cohorts import dme_cohort, perfusion_cohort, write_untrained_backbone
+from tests.engine.models.pictures import dme_cohort, perfusion_cohort, write_untrained_backbone
 
 SMALL = {
     "epochs": 3,

@@ -10,7 +10,7 @@ from engine.models.images.pretrained import TIMM_NAMES
 from engine.training.acceleration import Graph
 from engine.training.trainer import Trainer
 from scripts.benchmarks.cohorts import lesion_cohort
-from scripts.benchmarks.image_cohorts import dme_cohort, perfusion_cohort, write_untrained_backbone
+from tests.engine.models.pictures import dme_cohort, perfusion_cohort, write_untrained_backbone
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 

@@ -3,7 +3,7 @@ import pytest
 
 from engine.cases import UNLABELLED, Variable
 from engine.training.outcome_leaks import find_leaks
-from scripts.benchmarks.automl import breast_cancer, uci_heart, z_alizadeh_sani
+from scripts.benchmarks.public_tables import breast_cancer, uci_heart, z_alizadeh_sani
 
 A, B, C, NOISE, *OTHERS = np.random.default_rng(0).normal(size=(12, 300))
 SICK = A > 0.3

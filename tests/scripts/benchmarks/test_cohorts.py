@@ -3,6 +3,11 @@ import pytest
 
 from engine.simulation.cad_study import simulate_cad_study
 from engine.simulation.ffr_study import simulate_ffr_study
+from engine.spec import RunSpec
+from engine.workflows.importing import import_study
+from engine.workflows.selecting import select
+from registry.cohorts import Cohort
+from registry.readers.options import ImportOptions
 from scripts.benchmarks.cohorts import cad_cases, lesion_cases
 from scripts.benchmarks.simulation import cad_aucs
 
@@ -21,6 +26,23 @@ def test_each_lesion_keeps_its_own_patient_profile_and_label():
         assert cases.measurements["mla_mm2"][row] == pytest.approx(study.areas_mm2[row].min(), rel=0.15)
     assert variables["diastolic_pattern"].missing.sum() == 2
     assert not {"ffr", "oracle_ffr", "pa", "pd", "drift"} & set(variables)
+
+
+@pytest.mark.parametrize(
+    ("task", "simulate", "to_cases"),
+    [("ffr", simulate_ffr_study, lesion_cases), ("cad", simulate_cad_study, cad_cases)],
+)
+def test_benchmarks_give_models_what_an_import_would(task, simulate, to_cases, tmp_path):
+    study = simulate()
+    study.write(tmp_path / "study")
+    import_study([tmp_path / "study"], "study", ImportOptions())
+    imported, direct = select(Cohort("study"), RunSpec.choose(task)).cases, to_cases(study)
+    assert (direct.case_ids.tolist(), direct.classes) == (imported.case_ids.tolist(), imported.classes)
+    np.testing.assert_array_equal(direct.labels, imported.labels)
+    np.testing.assert_equal(
+        *({each.name: each.values for each in own.variables} for own in (direct, imported))
+    )
+    assert set(direct.measurements) == set(imported.measurements) - {"unfiltered_mla_mm2"}
 
 
 def test_imaging_adds_to_the_clinical_variables_and_the_grade_is_no_input():

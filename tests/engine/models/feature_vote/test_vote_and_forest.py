@@ -8,8 +8,9 @@ import pytest
 from engine.errors import InputError
 from engine.models.base import Context
 from engine.models.feature_vote import FeatureForest, FeatureVote
+from engine.models.feature_vote.features import profile_features
 from engine.models.feature_vote.forest import ForestSettings
-from engine.models.feature_vote.ranking import kept
+from engine.models.feature_vote.ranking import Correlation, kept
 from engine.models.feature_vote.vote import VoteSettings
 from engine.training.cross_validation import fit_folds, pool
 from engine.training.folds import outer_folds
@@ -52,11 +53,14 @@ def own_variant(model, cases):
 
 def test_it_learns_from_the_papers_25_features(model, fresh):
     assert len(model.ranking) == 25
-    assert model.correlation.pruned == {
-        "Minimum radius": "Minimal lumen diameter",
-        "Minimum over mean reference radius": "Diameter reduction",
-    }
+    assert model.correlation.pruned == {"Minimum over mean reference radius": "Diameter reduction"}
     assert np.mean(model.predict(fresh.unlabelled()).predicted == fresh.labels) > 0.6
+
+
+def test_without_a_readers_diameter_the_minimum_radius_is_a_duplicate(cases):
+    unread = cases.replace(measurements=cases.measurements | {"reader_mld_mm": np.full(len(cases), np.nan)})
+    pruned = Correlation.fit(profile_features(unread), cases.labels).pruned
+    assert pruned["Minimum radius"] == "Minimal lumen diameter"
 
 
 def test_same_seed_gives_the_same_file_and_progress_rises(model, cases, tmp_path):
@@ -135,7 +139,7 @@ def test_all_variables_can_vote_and_an_absent_one_is_named(cases):
     told = cases.replace(variables=(tell,))
     model = FeatureVote.fit(told, VoteSettings(**SMALL, clinical="all", top_features=40), Context())
     assert model.ranking[0].name == "tell"
-    assert model.top_features == len(kept(model.ranking)) == 11
+    assert model.top_features == len(kept(model.ranking)) == 12
     with pytest.raises(InputError, match="lack: tell"):
         model.predict(cases)
 

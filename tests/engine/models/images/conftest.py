@@ -1,7 +1,7 @@
 import pytest
 
-from scripts.benchmarks.image_cohorts import dme_cohort, perfusion_cohort, write_untrained_backbone
 from scripts.benchmarks.images import ENTRIES
+from tests.engine.models.pictures import dme_cohort, perfusion_cohort, write_untrained_backbone
 
 TINY = {"members": 2, "epochs": 2, "image_size": 16, "dense": "8", "convolutions": "4-4"}
 TINY |= {"unet_size": 16, "unet_convolutions": "4-4", "unet_steps": 5, "l1_ratios": 1, "trees": 5}

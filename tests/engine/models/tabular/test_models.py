@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from functools import cache, partial
+from functools import cache
 from typing import get_args
 
 import numpy as np
@@ -11,14 +11,17 @@ from sklearn.metrics import roc_auc_score
 
 from engine.cases import Cases, Variable
 from engine.errors import InputError
+from engine.evaluation.log_odds import sigmoid
 from engine.models.base import Context
 from engine.models.blend import Blend, BlendSettings
 from engine.models.easy_boost import EasyBoost, EasyBoostSettings, balanced_subset
 from engine.models.logistic import Logistic, LogisticSettings
 from engine.models.tabular.classifiers import Classifier
 from engine.models.tabular.selection import Selector
-from engine.training.decision import Decision, sigmoid
-from scripts.benchmarks.automl import cross_validate, ours, z_alizadeh_sani
+from engine.training.cross_validation import cross_validate
+from engine.training.decision import Decision
+from engine.training.folds import outer_folds
+from scripts.benchmarks.public_tables import z_alizadeh_sani
 
 SMALL = {
     Logistic: LogisticSettings(),
@@ -163,6 +166,5 @@ def test_importing_the_models_is_light():
 )
 def test_quick_learns_a_real_table(data, model, settings, least):
     cases = z_alizadeh_sani(data)
-    assert (
-        roc_auc_score(cases.labels, cross_validate(partial(ours, model, settings), cases, 0).scores) >= least
-    )
+    held_out = cross_validate(model, settings, cases, outer_folds(cases, 5, 0), Context())
+    assert roc_auc_score(cases.labels, held_out.score) >= least
