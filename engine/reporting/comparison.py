@@ -132,7 +132,9 @@ def rank_tests(names: Sequence[str], results: np.ndarray, metric: str) -> list[B
         f"mean ranks differ when they are more than {nemenyi.critical_difference:.2f} apart."
     )
     return [
-        overall if len(names) > 2 else "With two models, read Wilcoxon's test: Friedman's needs three.",
+        overall
+        if len(names) > 2
+        else f"With two models, read Wilcoxon's test of the {title}: Friedman's needs three.",
         Table(
             f"Ranks by {title} over repeated splits",
             pl.DataFrame(table, ["Model", "Mean rank", f"{title} ± SD"], orient="row"),

@@ -98,8 +98,8 @@ def thickness_changes(change_um: np.ndarray, change_percent: np.ndarray, thresho
     if not len(change_um):
         return []
     kinds = (
-        ("micrometres", change_um, "µm", 0, "The dotted line is no change."),
-        ("per cent", change_percent, "%", threshold, "Scans up to the dotted line are responsive."),
+        ("micrometres", change_um, "µm", 0, "The line is no change."),
+        ("per cent", change_percent, "%", threshold, "Scans up to the line are responsive."),
     )
     return [
         Figure(

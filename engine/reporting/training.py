@@ -28,16 +28,14 @@ _TITLES = {
     "auc": "AUC",
 }
 _INNER_TITLES = _TITLES | {"accuracy": "Inner accuracy", "test_loss": "Inner loss", "auc": "Inner AUC"}
-_UNITS = {
-    "batch_size": "pictures or cases",
-    "image_size": "pixels",
-    "convolutions": "kernels",
-    "dense": "units",
-}
+_UNITS = {"image_size": "pixels", "convolutions": "kernels", "dense": "units"}
 _VALIDATION = (
     "Validation is on training patients whom a network left out, at the epoch of its least loss on them."
 )
-_LOSSES = f"{_VALIDATION} Test is of the final scores for held-out cases. Loss is cross-entropy."
+_LOSSES = (
+    f"{_VALIDATION} It is by picture, and before calibration. Test is of the final scores for held-out cases. "
+    "Loss is cross-entropy."
+)
 
 
 def curves(fits: Sequence[Curves], choosing: Curves, measure: str) -> list[Block]:

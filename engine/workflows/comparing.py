@@ -65,7 +65,14 @@ def submit_all(cohort: Cohort, specs: Sequence[RunSpec]) -> tuple[list[Run], lis
 
 def name_runs(runs: Sequence[Run]) -> dict[str, str]:
     """A distinct name for each run's id: its model, and the choices in which the runs differ."""
-    choices = {run.id: _choices(run) for run in runs}
+    changes = [
+        [f"{name}={value}" for name, value in spec_of(run).changes.items() if name != "folds"] for run in runs
+    ]
+    common = set.intersection(*map(set, changes)) if changes else set()
+    choices = {
+        run.id: _choices(run, [each for each in own if each not in common])
+        for run, own in zip(runs, changes, strict=True)
+    }
     kinds = {kind for own in choices.values() for kind in own}
     varied = {kind for kind in kinds if len({own[kind] for own in choices.values() if kind in own}) > 1}
     names = {}
@@ -233,15 +240,14 @@ def incomparable(runs: Sequence[Run]) -> str:
     return ""
 
 
-def _choices(run: Run) -> dict[str, str]:
+def _choices(run: Run, changes: Sequence[str]) -> dict[str, str]:
     spec = spec_of(run)
-    changes = {name: value for name, value in spec.changes.items() if name != "folds"}
     choices = {
         "cohort": run.cohort.title,
         "preset": spec.preset,
         "seed": f"seed {spec.seed}",
         "folds": f"{run.summary['folds']} folds",
-        "changes": ", ".join(f"{name}={value}" for name, value in changes.items()),
+        "changes": ", ".join(changes),
     }
     if "variables" in spec.entry.family.inputs:
         chosen = spec.variables or ["all variables"]

@@ -132,7 +132,7 @@ def differences_plot(differences: Mapping[str, Estimate]) -> go.Figure:
 
 
 def change_histogram(changes: np.ndarray, unit: str, line: float) -> go.Figure:
-    """Bins include their upper edge, and one ends at the dotted `line`."""
+    """Bins include their upper edge, and one ends at the `line`."""
     width = bin_width(changes.min(), changes.max())
     edges, counts = np.unique(np.ceil(((changes - line) / width).round(9)), return_counts=True)
     drawn = figure(f"Change in central thickness ({unit})", "Scans", 320, showlegend=False)
@@ -144,7 +144,9 @@ def change_histogram(changes: np.ndarray, unit: str, line: float) -> go.Figure:
         hovertext=[f"over {top - width:zg} to {top:zg}" for top in line + edges * width],
         hovertemplate="%{hovertext}: %{y} scans<extra></extra>",
     )
-    guide(drawn, (line, line), (0, 1.08 * counts.max()))
+    drawn.add_scatter(
+        x=[line] * 2, y=[0, 1.08 * counts.max()], mode="lines", line={"color": VERMILION}, hoverinfo="skip"
+    )
     return drawn
 
 

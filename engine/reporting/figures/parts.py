@@ -1,5 +1,6 @@
 """What several kinds of figure are made of."""
 
+import textwrap
 from collections.abc import Sequence
 from itertools import cycle, islice, product
 
@@ -19,10 +20,16 @@ from engine.reporting.figures.style import (
 )
 
 
+def wrapped(words: str, letters: int) -> str:
+    """Users' text on lines of about so many letters."""
+    return "<br>".join(map(text, textwrap.wrap(words, letters)))
+
+
 def row_figure(x_title: str, names: Sequence[str]) -> go.Figure:
     """A figure with a row for each name, the first on top."""
-    drawn = figure(x_title, height=100 + 26 * len(names), showlegend=False)
-    labels = [text(name) for name in names]
+    labels = [wrapped(name, 60) for name in names]
+    breaks = max((label.count("<br>") for label in labels), default=0)
+    drawn = figure(x_title, height=100 + (26 + 14 * breaks) * len(names), showlegend=False)
     return drawn.update_yaxes(
         tickvals=list(range(len(names))), ticktext=labels, range=(len(names) - 0.4, -0.6), showgrid=False
     )
@@ -39,9 +46,9 @@ def error_bars(estimates: Sequence[Estimate], colour: str = BLUE) -> dict[str, o
 
 
 def distinct_lines(names: Sequence[str]) -> list[dict[str, str]]:
-    """Each model's own line or, where two names would share one, lines in turn."""
+    """Each model's own line or, where a name is no model's, lines in turn."""
     lines = [model_line(name) for name in names]
-    if len({(line["color"], line.get("dash", "solid")) for line in lines}) == len(lines):
+    if all("dash" in line for line in lines):
         return lines
     looks = product(("solid", "dash", "dot"), (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY))
     return [{"color": colour, "dash": dash} for dash, colour in islice(cycle(looks), len(names))]

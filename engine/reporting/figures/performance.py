@@ -9,7 +9,7 @@ from engine.evaluation.metrics import against_rest, confusion, pooled_auc
 from engine.evaluation.predictions import HeldOut
 from engine.evaluation.roc import roc_curve
 from engine.evaluation.subgroups import Subgroup
-from engine.reporting.figures.parts import distinct_lines, error_bars, row_figure
+from engine.reporting.figures.parts import distinct_lines, error_bars, row_figure, wrapped
 from engine.reporting.figures.style import BLUE, CLASS_COLOURS, GRAY, PALE, figure, guide, text
 from engine.reporting.figures.training import epoch_curves
 from engine.reporting.text import METRICS, NOT_ESTIMABLE, estimate_text, value_text
@@ -36,7 +36,7 @@ def roc(models: Mapping[str, HeldOut], lines: Sequence[dict[str, str]] = ()) -> 
             y=sensitivity,
             mode="lines",
             line=lines[place] | ({"width": 1.5} if place else {"width": 3, "dash": "solid"}),
-            name=f"{text(model)}: AUC {value_text('auc', pooled_auc(held_out))}",
+            name=f"{wrapped(model, 50)}: AUC {value_text('auc', pooled_auc(held_out))}",
             customdata=np.clip(cutoffs, 0, 1),
             hovertemplate="score ≥ %{customdata:.2f}: sensitivity %{y:.0%}, false positives %{x:.0%}<extra></extra>",
         )

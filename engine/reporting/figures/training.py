@@ -1,12 +1,12 @@
 """How networks trained: curves by epoch, and their accuracy and loss side by side."""
 
-import textwrap
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import plotly.graph_objects as go
 
-from engine.reporting.figures.style import BLUE, GREEN, ORANGE, SKY, VERMILION, figure, text
+from engine.reporting.figures.parts import wrapped
+from engine.reporting.figures.style import BLUE, GREEN, ORANGE, SKY, VERMILION, figure
 from engine.training.measures import Curves
 
 _PATIENTS = {
@@ -26,7 +26,7 @@ _LETTERS_ACROSS = 84
 
 
 def epoch_curves(fits: Sequence[Curves], measure: str) -> go.Figure:
-    """A thin line a fit and their mean in bold, as far as all have come, for each set of patients."""
+    """A thin line a fit and in bold the mean of those that have come furthest, for each set of patients."""
     drawn = figure("Epoch", _AXES[measure], 320)
     for prefix, (name, colour) in _PATIENTS.items():
         if not (lines := [each[prefix + measure] for each in fits if prefix + measure in each]):
@@ -37,11 +37,16 @@ def epoch_curves(fits: Sequence[Curves], measure: str) -> go.Figure:
                 y=[value for line in lines for value in (*line, None)],
                 mode="lines",
                 line={"color": colour, "width": 1},
-                opacity=0.35,
+                opacity=0.45,
                 showlegend=False,
                 hoverinfo="skip",
             )
-        mean = np.ma.masked_invalid(list(zip(*lines, strict=False))).mean(axis=1).filled(np.nan)
+        furthest = max(map(len, lines))
+        mean = (
+            np.ma.masked_invalid([line for line in lines if len(line) == furthest])
+            .mean(axis=0)
+            .filled(np.nan)
+        )
         drawn.add_scatter(
             x=np.arange(1, len(mean) + 1),
             y=mean,
@@ -74,5 +79,5 @@ def measure_bars(
             hovertemplate="%{y:.3f}",
         )
     letters = max(_LETTERS_ACROSS // len(groups), 10)
-    names = ["<br>".join(map(text, textwrap.wrap(name, letters))) for name in groups]
+    names = [wrapped(name, letters) for name in groups]
     return drawn.update_xaxes(tickvals=list(range(len(names))), ticktext=names, showgrid=False)

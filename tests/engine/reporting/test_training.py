@@ -38,10 +38,9 @@ def test_a_run_that_kept_only_losses_leaves_the_rest_out():
     assert training.searched([], nested=True) == []
 
 
-def test_the_mean_curve_passes_over_a_fold_that_called_nothing_and_stops_with_the_slowest():
-    drawn = epoch_curves(
-        [{"precision": [np.nan, np.nan, 0.6, 0.9]}, {"precision": [np.nan, 0.5, 0.8]}], "precision"
-    )
+def test_the_mean_curve_passes_over_a_fold_that_called_nothing_or_is_still_training():
+    lines = ([np.nan, np.nan, 0.6], [np.nan, 0.5, 0.8], [0.1])
+    drawn = epoch_curves([{"precision": line} for line in lines], "precision")
     np.testing.assert_allclose(drawn.data[-1].y, [np.nan, 0.5, 0.7])
 
 
