@@ -225,7 +225,7 @@ def test_on_fake_cuda_tensors_all_stays_on_the_device_with_bfloat16_products_and
         with torch.autocast("cuda", torch.bfloat16), Products() as products:
             outputs = network(*inputs, streams=streams)
         losses = objective(outputs.float(), *targets)
-    assert (losses.device.type, losses.shape, products.types) == ("cuda", (2,), {torch.bfloat16})
+    assert (losses.device.type, len(losses), products.types) == ("cuda", 2, {torch.bfloat16})
 
 
 def test_tallying_the_batches_changes_no_weight():
