@@ -92,9 +92,10 @@ def hyphenated(cells: pl.Series) -> pl.Series:
 
 
 def among(cells: pl.Series, values: Sequence[str]) -> pl.Series:
-    """Where a cell is one of these values, whatever its case or the spelling of its number."""
+    """Where a cell is one of these values, whatever its case, a full stop after it, or the spelling of its number."""
     wanted = pl.Series(values, dtype=pl.String).str.strip_chars()
-    same_word = cells.str.to_lowercase().is_in(wanted.str.to_lowercase().to_list())
+    words, wanted_words = (each.str.to_lowercase().str.strip_suffix(".") for each in (cells, wanted))
+    same_word = words.is_in(wanted_words.to_list())
     return (same_word | to_numbers(cells).is_in(to_numbers(wanted).drop_nulls().to_list())).fill_null(False)
 
 

@@ -10,6 +10,7 @@ from registry.readers.table import Table
 RANGES = {"age": (0, 120), "pa": (20, 300), "pd": (5, 300), "drift": (-30, 30)}
 FFR_RANGE = (0.1, 1.1)
 SMALLEST_DRIFT_MMHG = 2
+_WITH_UNIT = r"^[+-]?\d[\d.,]* ?([\p{L}°][^ ]*)$"
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,12 @@ def _variable(table: Table, header: str, categorical: bool, notes: list[str]) ->
         return Values.of_numbers(answers)
     if categorical or numbers.count() <= other.sum():
         words = texts.str.replace_all(r"\s+", " ")
+        units = words.drop_nulls().str.extract(_WITH_UNIT)
+        if not categorical and units.n_unique() == 1 and units[0]:
+            notes.append(
+                f"{header!r} is read as categories, since its cells hold the unit {units[0]!r}. "
+                "For numbers, move the unit to the header."
+            )
         return Values(cells.to_text(numbers).fill_null(words), numbers)
     unbounded = texts.str.strip_chars_start("<>=≤≥ ")
     bounds = table.with_cells(table.cells.with_columns(unbounded)).parse(header)[0]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import zipfile
 from collections import Counter
 from dataclasses import dataclass
@@ -58,7 +59,15 @@ def read_grids(path: Path) -> dict[str, Grid]:
 
 
 def _text_grid(path: Path) -> Grid:
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    # The first that decodes. Judging a longer sample, the library takes some valid UTF-8 for Windows-1252.
+    text = charset_normalizer.from_path(
+        path,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    ).best()
     if text is None or "\0" in str(text):
         raise InputError(f"{path.name} is not text: save it as CSV (UTF-8) or as an Excel workbook.")
     if str(text).count("\n") > MOST_ROWS:
@@ -78,7 +87,7 @@ def _text_grid(path: Path) -> Grid:
     return Grid(pl.concat(frames, how="diagonal") if frames else pl.DataFrame(), delimiter)
 
 
-def _regularity(lines: list[str], delimiter: str) -> int:
-    """How many lines this delimiter splits into one same number of cells."""
-    widths = Counter(len(row) for row in csv.reader(lines, delimiter=delimiter) if len(row) > 1)
-    return max(widths.values(), default=0)
+def _regularity(lines: list[str], delimiter: str) -> float:
+    """The share of rows that this delimiter splits into one same number of cells."""
+    widths = [len(row) for row in csv.reader(lines, delimiter=delimiter)]
+    return max(Counter(width for width in widths if width > 1).values(), default=0) / max(len(widths), 1)

@@ -59,8 +59,8 @@ class Table:
         texts = self.cells[header]
         numbers = texts.cast(pl.Float64, strict=False)
         plainly_numbers = numbers.null_count() == texts.null_count() and numbers.is_finite().all()
-        # Tables with decimal commas come with semicolons or tabs, and there a point may mark thousands.
-        regional = self.delimiter == ";" or (self.delimiter == "\t" and self._decimal_mark == ",")
+        # Decimal commas come with semicolons, with tabs or as a workbook's text. There a point may mark thousands.
+        regional = self.delimiter == ";" or (self.delimiter in ("\t", "") and self._decimal_mark == ",")
         if plainly_numbers and not regional:
             return numbers, texts.is_null() & False
         mark = cell.decimal_mark(texts) or self._decimal_mark
@@ -116,8 +116,9 @@ def to_table(name: str, raw: Grid, columns: Sequence[str] = ()) -> Table:
     )
     if not filled.sum():
         raise InputError(f"{name} is empty.")
-    widest = filled.filter(filled > 0).head(SAMPLE_ROWS).max()
-    top = 0 if columns else int((2 * filled > widest).arg_true()[0]) + 1
+    widest = max(filled.filter(filled > 0).head(SAMPLE_ROWS))
+    # With no header, a sparse row may be data, so only a cell by itself is taken for a title.
+    top = int((filled >= min(2, widest) if columns else 2 * filled > widest).arg_max() or 0) + (not columns)
     headers = [*columns, *[None] * grid.width][: grid.width] if columns else list(grid.row(top - 1))
     rows = (filled[top:] > 0).arg_true() + top
     footnotes = 0
@@ -128,7 +129,7 @@ def to_table(name: str, raw: Grid, columns: Sequence[str] = ()) -> Table:
         raise InputError(f"{name} has a header but no rows.")
     if len(columns) > grid.width:
         raise InputError(f"{name} has {grid.width} columns, but --columns names {len(columns)}.")
-    if not columns and 2 * cell.to_numbers(pl.Series(headers, dtype=pl.String), ".").count() > widest:  # type: ignore[operator]
+    if not columns and 2 * cell.to_numbers(pl.Series(headers, dtype=pl.String), ".").count() > widest:
         raise InputError(f"{name} starts with numbers, not a header: name its columns with --columns.")
     body = {}
     for position, (header, texts) in enumerate(zip(headers, grid[rows].get_columns(), strict=True), 1):

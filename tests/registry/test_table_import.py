@@ -56,6 +56,13 @@ def test_a_bound_is_a_number_and_other_strays_are_refused(coronet, write):
     assert "row 2, column 'crp': '1o'" in refused.err
 
 
+def test_units_in_cells_are_reported_and_a_full_stop_changes_no_outcome(coronet, write):
+    table = write("p.csv", "id,weight,cath\n1,70 kg,CAD\n2,81.5kg,CAD.\n3,,Normal\n")
+    outcome = coronet("import", table, "--dataset", "d", "--outcome", "cath", "--positive", "CAD")
+    assert "hold the unit 'kg'" in outcome.err
+    assert stored()["cad"].to_list() == ["yes", "yes", "no"]
+
+
 def test_a_table_without_ids_replaces_its_own_rows(coronet, write):
     coronet(
         "import",
@@ -104,6 +111,7 @@ def test_a_dry_run_stores_nothing(coronet, write):
         ),
         ("patient_id,lesion_id,ffr\n,1,0.8\n", [], "should hold an id"),
         ("lesion_id,ffr\n1,0.8\n", [], "no patient_id"),
+        ("patient_id,lesion_id,mld_mm\n1,1,1.2 mm\n", [], "'1.2 mm' is not a number"),
         ("patient_id,lesion_id,pa,pd\n1,1,60,95\n", [], "impossible FFR"),
         ("patient_id,lesion_id,sex\n1,1,m\n1,2,f\n", [], "differs from an earlier row"),
         ("patient_id,lesion_id,ffr\n1,1,0.8\n", ["--map", "ffr"], "--map takes"),

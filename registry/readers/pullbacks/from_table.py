@@ -12,7 +12,7 @@ from registry.lumen.contours import contour_radius_mm, evenly_spaced, signed_are
 from registry.lumen.frames import screened
 from registry.readers.cells import plain, to_numbers
 from registry.readers.fact import Fact
-from registry.readers.grids import read_grids
+from registry.readers.grids import SAMPLE_ROWS, read_grids
 from registry.readers.pullbacks.pullback import (
     DISTAL_TO_PROXIMAL,
     GIVEN,
@@ -114,11 +114,15 @@ def _not_millimetres(position: Floats, step: float) -> str | None:
 def _table(path: Path) -> Table:
     """The first table in the file. Three or four columns with no header are contour points."""
     raw = next(iter(read_grids(path).values()))
-    grid = raw.cells
-    headerless = (
-        grid.width in (3, 4) and not to_numbers(pl.Series(grid.row(0), dtype=pl.String), ".").has_nulls()
+    rows = (
+        [text for text in row if text and text.strip()] for row in raw.cells.head(SAMPLE_ROWS).iter_rows()
     )
-    return to_table(path.name, raw, ("frame", "x", "y", "z")[: grid.width] if headerless else ())
+    first = pl.Series(next((row for row in rows if len(row) > 1), []), dtype=pl.String).str.strip_chars()
+    if 2 * to_numbers(first).count() <= len(first):
+        return to_table(path.name, raw)
+    if len(first) not in (3, 4):
+        raise InputError(f"{path.name} starts with numbers: add a header, such as frame, lumen_area_mm2.")
+    return to_table(path.name, raw, ("frame", "x", "y", "z")[: len(first)])
 
 
 def _contours_mm(table: Table, options: PullbackOptions) -> tuple[dict[int, Floats], Fact]:

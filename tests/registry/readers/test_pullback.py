@@ -174,6 +174,15 @@ def test_contour_points_in_pixels_need_their_spacing(tmp_path):
     assert frames.position_mm == pytest.approx([0, 0.4, 0.6])
 
 
+def test_points_with_no_header_may_have_a_title_and_an_empty_column(write):
+    corners = [(0, 0), (2, 0), (2, 2), (0, 2)]
+    rows = "".join(f"{frame},{x},{y},{frame * 6.5},\n" for frame in (1, 2) for x, y in corners)
+    frames = read_pullback(write("points.csv", "Contours\n\n" + rows)).frames
+    assert np.pi * frames.radius_mm**2 == pytest.approx([4, 4])
+    with pytest.raises(InputError, match="add a header"):
+        read_pullback(write("areas.csv", "1,7.5\n2,7.1\n"))
+
+
 def test_a_catheter_at_the_distal_end_suggests_flipping(tmp_path):
     path = tmp_path / "areas.csv"
     path.write_text("position,area\n" + "".join(f"{row / 5},{1.5 if row < 15 else 7}\n" for row in range(60)))

@@ -4,7 +4,7 @@ import io
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from engine.errors import InputError
@@ -56,6 +56,23 @@ def test_a_broken_table_is_refused_with_its_cause(write, text, message):
         read_table(write("table.csv", text))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("sign", "\N{MINUS SIGN}≥°±µ")
+def test_a_lone_sign_is_not_taken_for_another_encoding(write, sign, encoding):
+    table = read_table(write("t.csv", f"id,drift\n1,{sign}1\n2,{sign}2\n" + "3,1\n" * 20, encoding))
+    assert table.cells["drift"][0] == f"{sign}1"
+
+
+def test_a_title_above_a_table_with_no_header_is_no_row(write):
+    table = read_table(write("t.csv", "My study,,,,\n\n1,50,,,\n2,60,1,1,1\n"), list("abcde"))
+    assert (table.cells["a"].to_list(), table.rows.to_list()) == (["1", "2"], [3, 4])
+
+
+def test_a_workbook_of_text_with_decimal_commas_has_points_for_thousands(tmp_path):
+    pl.DataFrame({"bmi": ["29,4", "31,1"], "tg": ["1.050", "250"]}).write_excel(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx").numbers("tg").to_list() == [1050, 250]
+
+
 def test_errors_count_rows_as_the_user_sees_them(write):
     table = read_table(write("t.csv", "Title\n\nid,age,x\n1,50,1\n\n2,fifty,1\n"))
     with pytest.raises(InputError, match=r"t\.csv, row 6, column 'age': 'fifty' is not a number"):
@@ -88,6 +105,7 @@ words = st.text("abcé ,;\"'\n", min_size=1, max_size=8).map(lambda text: f"x{te
 @given(
     rows=st.lists(st.tuples(words, words, words), min_size=1, max_size=6), delimiter=st.sampled_from(",;\t")
 )
+@example(rows=[("x;x", "x\nx", "x;x")], delimiter=",")
 def test_what_the_csv_module_writes_comes_back(tmp_path_factory, rows, delimiter):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows([("a", "b", "c"), *rows])
