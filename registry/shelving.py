@@ -6,8 +6,8 @@ from pathlib import Path
 
 from engine.errors import InputError
 from registry.readers.messages import naming
-from registry.readers.pullback import read_pullback
 from registry.readers.pullbacks.pullback import Pullback, PullbackOptions
+from registry.readers.pullbacks.reading import read_pullback
 from registry.readers.pullbacks.views import pack_views
 
 

@@ -18,7 +18,8 @@ from engine.models.physics import Physics, PhysicsSettings
 from engine.models.physics.parameters import HIGHEST_POSITIVE_FFR
 from engine.simulation.mismatched import simulate_mismatched_study
 from registry.lumen.profile import derive
-from registry.readers.pullback import PullbackOptions, read_pullback
+from registry.readers.pullbacks.pullback import PullbackOptions
+from registry.readers.pullbacks.reading import read_pullback
 from scripts.benchmarks.cohorts import lesion_cases
 from scripts.benchmarks.timing import time_call
 

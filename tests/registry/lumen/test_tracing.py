@@ -7,7 +7,7 @@ from registry.lumen.contours import contour_radius_mm
 from registry.lumen.outlines import trace_overlay
 from registry.lumen.profile import derive
 from registry.lumen.tracing import glance, trace
-from registry.readers.pullback import read_pullback
+from registry.readers.pullbacks.reading import read_pullback
 from scripts.benchmarks.tracing import COPIES, load_pairs, mask_radius, with_contour, without_overlay
 
 RADII = np.array([70, 66, 55, 40, 35, 40, 55, 66, 70, 72, 72, 73])

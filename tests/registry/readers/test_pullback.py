@@ -12,8 +12,8 @@ from PIL import Image
 from engine.errors import InputError
 from registry.lumen.contours import contour_radius_mm
 from registry.lumen.profile import derive
-from registry.readers.pullback import read_pullback
 from registry.readers.pullbacks.pullback import PullbackOptions
+from registry.readers.pullbacks.reading import read_pullback
 from scripts.benchmarks.pullback_import import write_dicom
 from scripts.benchmarks.tracing import load_pairs, mask_radius, with_contour
 
