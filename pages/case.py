@@ -11,8 +11,7 @@ from pages.parts.lumen import show_pullback
 from pages.parts.results.sections import show_standing
 from pages.parts.text import escape
 
-st.title("Case")
-results = load_results(pick_run(finished_only=True))
+results = load_results(pick_run("Case", finished_only=True))
 held_out = results.held_out
 show_standing(results)
 
@@ -28,12 +27,13 @@ kind = among.segmented_control(
     required=True,
     format_func=lambda kind: f"{kind.capitalize()} ({counts[kind]})",
     key=f"kind {results.run.id}",
+    label_visibility="collapsed",
 )
 linked = st.query_params.get("case")
 if linked and linked not in held_out.case_ids and linked != st.session_state.get("case"):
     st.warning(f"This run has no case {escape(linked)}.")
 with which:
-    case_id = pick("Case", "case", held_out.case_ids[(kinds == kind) | (kind == "all")].tolist())
+    case_id = pick("Case", "case", held_out.case_ids[(kinds == kind) | (kind == "all")].tolist(), bare=True)
 position = int(np.flatnonzero(held_out.case_ids == case_id)[0])
 
 show_verdict(held_out, position)

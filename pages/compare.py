@@ -6,6 +6,7 @@ from engine.reporting.sections import Caution
 from engine.workflows.comparing import compare_runs, name_runs
 from engine.workflows.image_studies import labels_differ, sweep_blocks
 from engine.workflows.results import load_results
+from engine.workflows.run_files import spec_of
 from engine.workflows.training import current_runs
 from pages.parts.blocks import show_blocks
 from pages.parts.choices import dead_end, pick_dataset, pick_task, remember, remembered
@@ -49,7 +50,9 @@ finished = [runs[run_id] for run_id in picked if runs[run_id].status == "finishe
 with st.expander("Train a set of models on the same folds", expanded=len(picked) < 2):
     offer_set(dataset.name, task)
 failures = [
-    f"{run.spec['model']} failed. {run.error}" for run in wanted if run.status in ("failed", "interrupted")
+    f"{spec_of(run).entry.title} failed. {run.error}"
+    for run in wanted
+    if run.status in ("failed", "interrupted")
 ]
 for problem in (*st.session_state.pop("refusals", ()), *failures):
     st.error(escape(problem))

@@ -1,5 +1,7 @@
 """What is in the registry, the recent runs, and the next step."""
 
+import polars as pl
+import polars.selectors as cs
 import streamlit as st
 
 from engine.workflows.demo import first_run, make_demo
@@ -15,7 +17,7 @@ st.title("Coronet")
 st.caption(
     "From coronary imaging and spreadsheets to a model and honest results. For research; not a medical device."
 )
-datasets, runs = datasets_table(), current_runs()
+datasets, runs = datasets_table(titled=True), current_runs()
 latest = next((run for run in runs if run.active or run.status == "finished"), None)
 
 with st.container(border=True):
@@ -25,10 +27,11 @@ with st.container(border=True):
     elif latest is None:
         st.write("Choose the cases you want to study, or train on all of them: the defaults are sound.")
     else:
-        st.write(
-            f"Your latest run is {latest.status}: {escape(run_title(latest))}"
-            + ", on simulated data." * latest.simulated
-        )
+        auc = latest.summary.get("auc")
+        standing = f"is {latest.status}" if auc is None else f"has a held-out AUC of **{auc:.3f}**"
+        standing += " on simulated data" * latest.simulated
+        standing += ", which is optimistic" * (auc is not None and latest.spec["protocol"] == "published")
+        st.write(f"Your latest run {standing}: {escape(run_title(latest))}")
     with st.container(horizontal=True):
         if latest and st.button("Open its results", type="primary"):
             go_to("results", run=latest.id)
@@ -45,7 +48,9 @@ with st.container(border=True):
 
 if len(datasets):
     st.subheader("Datasets")
-    show_table(datasets)
+    counts = datasets.select(cs.integer())
+    held = [pl.col(column.name).replace(0, None) for column in counts]
+    show_table(datasets.with_columns(held).drop(column.name for column in counts if not column.sum()))
 if runs:
     st.subheader("Recent runs")
     st.caption("Click a run to open it.")

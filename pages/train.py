@@ -6,7 +6,7 @@ import streamlit as st
 
 from engine.models.base import Preset, Protocol
 from engine.models.catalogue import models_for
-from engine.reporting.text import OPTIMISTIC
+from engine.reporting.text import OPTIMISTIC, cases_text
 from engine.spec import RunSpec
 from engine.training.folds import outer_folds
 from engine.workflows.estimating import forecast
@@ -44,7 +44,12 @@ with choice:
     first_choice = list(entries).index(task.default_model)
     entry = entries[
         st.selectbox(
-            "Model", entries, first_choice, lambda name: entries[name].title, key=f"model {task.name}"
+            "Model",
+            entries,
+            first_choice,
+            lambda name: entries[name].title + " (recommended)" * (name == task.default_model),
+            key=f"model {task.name}",
+            help="To try several on the same folds, use the Compare page.",
         )
     ]
     preset: Preset = st.selectbox("Preset", get_args(Preset), format_func=PRESETS.__getitem__)
@@ -68,7 +73,7 @@ classes = ", ".join(f"{name} ({(cases.labels == label).sum()})" for label, name 
 left_out = [f"{count} {reason}" for reason, count in list(selection.flow.items())[1:] if count]
 st.write(
     escape(
-        f"{len(cases)} cases of {len(set(cases.patient_ids))} patients: {classes}."
+        f"{cases_text(len(cases), len(set(cases.patient_ids)), task.level)}: {classes}."
         + f" Left out: {', '.join(left_out)}." * bool(left_out)
     )
 )
@@ -80,7 +85,8 @@ if st.button("Train", type="primary", icon=":material/play_arrow:", width=180):
     if cached and run.status == "finished":
         st.toast("This run was in the cache.")
     go_to("results", run=run.id)
-st.caption(escape(spec.methods()))
+with st.expander("The methods paragraph that this run will have"):
+    st.write(escape(spec.methods()))
 
 runs = current_runs()
 if waiting := [run for run in runs if run.active]:

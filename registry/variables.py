@@ -15,6 +15,9 @@ from registry.store import transaction
 Level = Literal["patient", "lesion", "eye"]
 Kind = Literal["number", "category", "yes-no"]
 Role = Literal["input", "filter", "label", "measurement"]
+_USUAL_CASE = """BMI BNP CABG CAD CKD COPD CRP CT DBP ECG EF eGFR FBS FFR HbA1c HDL hs iFR LAD LCX LDL LVEF LVH
+    MI MLA MLD MMP2 MMP9 NT NYHA OCT PCI proBNP RCA SBP SmartFFR T3 T4 TSH VEGF WBC"""
+_ABBREVIATIONS = {word.lower(): word for word in _USUAL_CASE.split()}
 
 
 @dataclass(frozen=True)
@@ -34,12 +37,17 @@ class Variable:
     def words(self) -> str:
         """Its name for a reader: clinical words for Coronet's fields, and the user's own otherwise.
 
-        >>> [Variable(name, "patient", "number", "input", "kg").words for name in ("ffr", "body_weight_kg", "pH")]
-        ['FFR', 'Body weight', 'pH']
+        >>> names = ("ffr", "body_weight_kg", "pH", "ldl_on_statin", "nt_probnp")
+        >>> [Variable(name, "patient", "number", "input", "kg").words for name in names]
+        ['FFR', 'Body weight', 'pH', 'LDL on statin', 'NT proBNP']
         """
         spaced = self.name.removesuffix(f"_{plain(self.unit)}").replace("_", " ")
         known = self.level == "eye" or self.name not in fields.SCAN_FIELDS
-        return fields.TITLES.get(self.name * known) or (spaced.capitalize() if spaced.islower() else spaced)
+        if spaced.islower():
+            spaced = " ".join(
+                _ABBREVIATIONS.get(word.lower(), word) for word in spaced.capitalize().split(" ")
+            )
+        return fields.TITLES.get(self.name * known) or spaced
 
     @property
     def title(self) -> str:

@@ -89,10 +89,10 @@ def explanation_words(explanation: Explanation, classes: tuple[str, ...]) -> str
     return f"The {explanation.quantity} is {explanation.output:.2f}. {meaning} {side}"
 
 
-def value_words(value: float | str | None, unit: str = "", digits: int = 4) -> str:
+def value_words(value: float | str | None, unit: str = "", digits: int = 3) -> str:
     """
     >>> value_words(29.387755, "kg/m²"), value_words(123456.0), value_words(float("nan"))
-    ('29.39 kg/m²', '123456', 'missing')
+    ('29.4 kg/m²', '123456', 'missing')
     """
     if isinstance(value, str) or value is None or np.isnan(value):
         return str(value) if isinstance(value, str) and value else "missing"
@@ -101,4 +101,4 @@ def value_words(value: float | str | None, unit: str = "", digits: int = 4) -> s
         if abs(value) >= 1000
         else np.format_float_positional(value, digits, fractional=False, trim="-")
     )
-    return f"{number} {unit}".strip()
+    return f"{number}{unit}" if unit == "%" else f"{number} {unit}".strip()

@@ -57,6 +57,25 @@ COLUMN_TITLES = {
     "member_deviation": "Members' SD",
     "unlike_training": "Unlike the training data in",
 }
+COLUMN_HELP = {
+    "score": "The model's probability of the positive class.",
+    "cutoff": "From this score a case is called positive. It was set on training patients.",
+    "ffr_low": "Nine in ten measured FFRs should fall within this interval.",
+    "member_deviation": "How much the ensemble's members disagree on the score.",
+    "triage": "Whether the lesion can be decided without a pressure wire, at the targets above.",
+    "unlike_training": "Values far outside those that the model learnt from. Distrust such a score.",
+    "in_training": "The model has seen this patient, so their score flatters it.",
+    "fold": "The part of the cross-validation that held this patient out.",
+}
+
+
+def cases_text(cases: int, patients: int, level: str = "case") -> str:
+    """
+    >>> cases_text(102, 80, "lesion"), cases_text(1870, 1870, "patient"), cases_text(1, 1, "eye")
+    ('102 lesions of 80 patients', '1,870 patients', '1 eye of 1 patient')
+    """
+    counts = {level: cases, "patient": patients}
+    return " of ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
 
 
 def value_text(metric: str, value: float | None) -> str:

@@ -1,8 +1,11 @@
-"""A cohort's Table 1."""
+"""A cohort's Table 1, and its variables in a reader's words."""
+
+from collections import Counter
 
 import numpy as np
 import polars as pl
 
+from engine.cases import Cases
 from engine.evaluation.predictions import HeldOut
 from engine.reporting.tables import characteristics
 from engine.tasks import Task, perfusion_labels
@@ -11,9 +14,17 @@ from registry.cohorts import Cohort, case_table
 from registry.labels import outcome_rule
 from registry.readers.roles import FREE_TEXT
 from registry.store import transaction
-from registry.variables import Level, list_variables
+from registry.variables import Level, Variable, list_variables
 
 _LEFT_OUT = ("pa", "pd", "drift", "measured_ffr", "unfiltered_mla_mm2", "lesion_start_mm", "lesion_end_mm")
+
+
+def in_words(cases: Cases) -> dict[str, str]:
+    """For each variable and measurement, unless two would then read alike."""
+    units = dict.fromkeys(cases.measurements, "") | {each.name: each.unit for each in cases.variables}
+    words = {name: Variable(name, "patient", "number", "input", unit).words for name, unit in units.items()}
+    counts = Counter(words.values())
+    return {name: own if counts[own] == 1 else name for name, own in words.items()}
 
 
 def table_one(

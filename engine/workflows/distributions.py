@@ -50,5 +50,5 @@ def _step(dataset: str, variable: Variable) -> float | None:
 
 
 def _margin(joint: pl.DataFrame, kept: Sequence[Variable], counted: list[Variable]) -> pl.DataFrame:
-    keys = {str(place): pl.col(str(counted.index(each))) for place, each in enumerate(kept)}
-    return joint.group_by(**keys).agg(pl.col("cases").sum()).sort(list(keys))
+    keys = [pl.nth(counted.index(each)).alias(str(place)) for place, each in enumerate(kept)]
+    return joint.group_by(keys).agg(pl.col("cases").sum()).sort(pl.exclude("cases"))

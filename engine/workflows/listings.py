@@ -10,6 +10,7 @@ from engine.errors import InputError
 from engine.models.base import Preset
 from engine.models.catalogue import CATALOGUE, models_for
 from engine.tasks import TASKS
+from engine.workflows.run_files import spec_of
 from engine.workflows.selecting import tasks_of
 from registry.cohorts import count_cases, list_cohorts
 from registry.datasets import get_dataset, list_datasets
@@ -18,7 +19,8 @@ from registry.store import transaction
 from registry.variables import list_variables
 
 
-def datasets_table() -> pl.DataFrame:
+def datasets_table(titled: bool = False) -> pl.DataFrame:
+    """Tasks and models go by the names that commands take or, if `titled`, by their titles."""
     with transaction():
         return pl.DataFrame(
             {
@@ -30,7 +32,9 @@ def datasets_table() -> pl.DataFrame:
                 "Eyes": dataset.eyes,
                 "SPECT pictures": dataset.spect_pictures,
                 "Variables": dataset.variables,
-                "Labelled for": ", ".join(task.name for task in tasks_of(dataset.name)),
+                "Labelled for": ", ".join(
+                    task.title if titled else task.name for task in tasks_of(dataset.name)
+                ),
             }
             for dataset in list_datasets()
         )
@@ -71,12 +75,12 @@ def cohorts_table() -> pl.DataFrame:
     return pl.DataFrame(rows)
 
 
-def runs_table(runs: Sequence[Run]) -> pl.DataFrame:
+def runs_table(runs: Sequence[Run], titled: bool = False) -> pl.DataFrame:
     return pl.DataFrame(
         [
             {
                 "Run": run.id,
-                "Model": run.spec["model"],
+                "Model": spec_of(run).entry.title if titled else run.spec["model"],
                 "AUC": "" if run.summary.get("auc") is None else f"{run.summary['auc']:.3f}",
                 "Status": run.status + ", data changed since" * run.stale,
                 "Dataset": run.cohort.dataset + " (simulated)" * run.simulated,

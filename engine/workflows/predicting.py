@@ -99,7 +99,8 @@ class Predictions:
         """The public columns of predictions, with uncertainty, triage and warnings."""
         scored, extra = self.scored, {}
         if scored.members is not None and scored.members.shape[1] > 1:
-            extra["member_deviation"] = scored.members[..., -1].std(axis=1, ddof=1)
+            of_the_prediction = scored.members[np.arange(len(scored)), :, scored.predicted]
+            extra["member_deviation"] = of_the_prediction.std(axis=1, ddof=1)
         if scored.assurance is not None and scored.ffr is not None:
             extra["triage"] = triage(scored, targets)
         unusual = [

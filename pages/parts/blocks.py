@@ -6,16 +6,19 @@ from itertools import groupby
 import streamlit as st
 
 from engine.reporting.sections import Block, Caution, Command, Figure, Table
-from pages.parts.text import escape, show_figure, show_table
+from pages.parts.text import escape, show_caveats, show_figure, show_table
 
 _WIDEST_FIGURE = 780
 
 
 def show_blocks(blocks: Sequence[Block], abreast: int = 1) -> None:
-    """Figures that follow each other stand side by side, up to `abreast` of them."""
-    for figures, run in groupby(blocks, lambda block: isinstance(block, Figure)):
+    """Figures that follow each other stand side by side, up to `abreast` of them. Cautions share one box."""
+    for kind, run in groupby(blocks, type):
         found = list(run)
-        width = min(abreast, len(found)) if figures else 1
+        if kind is Caution:
+            show_caveats([each.text for each in found if isinstance(each, Caution)])
+            continue
+        width = min(abreast, len(found)) if kind is Figure else 1
         for start in range(0, len(found), width):
             for column, block in zip(st.columns(width, gap="medium"), found[start:], strict=False):
                 with column:
@@ -37,8 +40,6 @@ def _show(block: Block) -> None:
                 show_figure(block.drawn)
             if words := f"{block.finding} {block.caption}".strip():
                 st.caption(escape(words))
-        case Caution():
-            st.warning(escape(block.text))
         case Command():
             st.code(block.text, language="bash", wrap_lines=True)
         case _:

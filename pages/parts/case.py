@@ -15,7 +15,9 @@ from engine.models.physics import Physics
 from engine.reporting import explanations as words
 from engine.reporting.figures.case import member_scores, radius_profile, waterfall
 from engine.reporting.predictions import outcomes
+from engine.reporting.text import COLUMN_HELP
 from engine.tasks import FFR_THRESHOLD
+from engine.workflows.describing import in_words
 from engine.workflows.image_studies import explain_class, found_masks
 from engine.workflows.results import Results
 from engine.workflows.run_files import load_model, load_snapshot, model_path
@@ -25,6 +27,11 @@ from pages.parts.text import escape, show_figure, show_table
 from registry.runs import get_run
 
 PRESSURE = "Pressure and virtual stent"
+_HELP = {
+    "Score": COLUMN_HELP["score"],
+    "Cut-off": COLUMN_HELP["cutoff"],
+    "90% interval": COLUMN_HELP["ffr_low"],
+}
 
 
 def show_verdict(held_out: HeldOut, position: int) -> None:
@@ -48,7 +55,7 @@ def show_verdict(held_out: HeldOut, position: int) -> None:
         cards["90% interval"] = f"{case.ffr_low[0]:.2f} to {case.ffr_high[0]:.2f}"
     with st.container(horizontal=True):
         for title, value in cards.items():
-            st.metric(title, escape(value), border=True)
+            st.metric(title, escape(value), help=_HELP.get(title), border=True)
 
 
 def show_reasons(
@@ -83,11 +90,10 @@ def show_reasons(
     if explanation.profile is not None:
         show_figure(radius_profile(case.profiles[0], explanation.profile, case.classes))
     else:
-        show_figure(
-            waterfall(
-                words.attribution_table(case, explanation), explanation.baseline or 0.0, explanation.quantity
-            )
+        table = words.attribution_table(case, explanation).with_columns(
+            pl.col("variable").replace(in_words(case))
         )
+        show_figure(waterfall(table, explanation.baseline or 0.0, explanation.quantity))
     st.caption(escape(words.explanation_words(explanation, case.classes)))
 
 
@@ -139,7 +145,7 @@ def show_patient(results: Results, position: int) -> None:
         pl.DataFrame({"Variable": [each.words for each in ordered], "Value": values}),
         hide_index=True,
         height=min(620, 38 + 35 * len(values)),
-        column_config={"Variable": st.column_config.Column(width=190)},
+        column_config={"Variable": st.column_config.Column(width=205)},
     )
 
 

@@ -11,7 +11,7 @@ from engine.tasks import Task
 from engine.workflows.run_files import spec_of
 from engine.workflows.selecting import tasks_of
 from engine.workflows.training import current_runs
-from pages.parts.text import escape
+from pages.parts.text import escape, show_title
 from registry.cohorts import Cohort, check_cohort, list_cohorts
 from registry.datasets import Dataset, list_datasets
 from registry.runs import Run
@@ -32,7 +32,9 @@ def go_to(page: str, **choices: str) -> NoReturn:
     st.switch_page(f"pages/{page}.py", query_params=choices)
 
 
-def pick(label: str, name: str, options: Sequence[str], title: Callable[[str], str] = str) -> str:
+def pick(
+    label: str, name: str, options: Sequence[str], title: Callable[[str], str] = str, bare: bool = False
+) -> str:
     """A select box whose choice is remembered, and stands in the page's address."""
     wanted, key = remembered(name), f"pick {name}"
     chosen = st.session_state[key] = wanted if wanted and wanted in options else options[0]
@@ -43,6 +45,7 @@ def pick(label: str, name: str, options: Sequence[str], title: Callable[[str], s
         format_func=title,
         key=key,
         on_change=lambda: remember(**{name: st.session_state[key]}),
+        label_visibility="collapsed" if bare else "visible",
     )
     return chosen
 
@@ -143,11 +146,14 @@ def run_title(run: Run) -> str:
     return f"{spec.entry.title} on {run.cohort.dataset}, {run.cohort.title} ({', '.join(choices)}) · {run.id}"
 
 
-def pick_run(finished_only: bool = False) -> Run:
+def pick_run(page: str, finished_only: bool = False) -> Run:
+    """Beside the page's title."""
+    beside = show_title(page)
     runs = {run.id: run for run in current_runs() if run.status == "finished" or not finished_only}
     _refuse_broken_link("run", runs, "finished run" if finished_only else "run")
     if not runs:
         dead_end("No run has finished yet.", "train", "Train a model")
-    run = runs[pick("Run", "run", list(runs), lambda run_id: run_title(runs[run_id]))]
+    with beside:
+        run = runs[pick("Run", "run", list(runs), lambda run_id: run_title(runs[run_id]), bare=True)]
     st.session_state["dataset"] = run.cohort.dataset
     return run

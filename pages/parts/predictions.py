@@ -8,6 +8,7 @@ import streamlit as st
 
 from engine.evaluation.triage import Targets
 from engine.models.base import Explanation
+from engine.reporting.text import cases_text
 from engine.workflows.image_studies import explain_with
 from engine.workflows.predicting import Predictions, predict, retrain_on_shared
 from engine.workflows.results import Scores
@@ -96,9 +97,10 @@ def offer_shared_variables(predictions: Predictions) -> None:
 
 def show_scores(predictions: Predictions) -> None:
     scored = predictions.scored
-    targets = (
-        triage.choose_targets() if scored.assurance is not None and scored.ffr is not None else Targets()
-    )
+    targets = Targets()
+    if scored.assurance is not None and scored.ffr is not None:
+        with st.expander("Targets of the triage"):
+            targets = triage.choose_targets()
     classes = dict(enumerate(scored.classes))
     table = predictions.table(targets).drop("patient_id", "fold")
     table = table.with_columns(
@@ -124,8 +126,8 @@ def show_scores(predictions: Predictions) -> None:
 def show_validation(scores: Scores) -> None:
     held_out = scores.held_out
     st.caption(
-        f"{len(held_out)} labelled cases of {len(set(held_out.patient_ids))} patients "
-        "who are new to the model, with 95% intervals."
+        f"{cases_text(len(held_out), len(set(held_out.patient_ids)), scores.task.level)} "
+        "who have a label and are new to the model, with 95% intervals."
     )
     show_headline(scores)
     sections = {

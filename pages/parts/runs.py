@@ -9,6 +9,7 @@ from engine.reporting.text import activity
 from engine.workflows import training
 from engine.workflows.listings import runs_table
 from engine.workflows.progress import read_progress
+from engine.workflows.run_files import spec_of
 from pages.parts.choices import go_to
 from pages.parts.text import escape, show_figure
 from registry.runs import Run
@@ -43,7 +44,9 @@ def show_queue(run_ids: Sequence[str]) -> None:
         progress = read_progress(first)
         words = activity(first.status, progress.done, progress.seconds_left)
         if len(runs) > 1:
-            words = f"{len(runs) - len(waiting)} of {len(runs)} have ended. {first.spec['model']}: {words}"
+            words = (
+                f"{len(runs) - len(waiting)} of {len(runs)} have ended. {spec_of(first).entry.title}: {words}"
+            )
         done = len(runs) - len(waiting) + progress.done
         st.progress(done / len(runs), escape(words[0].upper() + words[1:]))
         if st.button("Cancel", key=f"cancel {run_ids[0]}", icon=":material/stop_circle:"):
@@ -86,6 +89,8 @@ def show_unfinished(run: Run) -> None:
 
 def show_runs(runs: Sequence[Run]) -> None:
     """Clicking a row opens its results."""
-    chosen = st.dataframe(runs_table(runs), hide_index=True, on_select="rerun", selection_mode="single-cell")
+    chosen = st.dataframe(
+        runs_table(runs, titled=True), hide_index=True, on_select="rerun", selection_mode="single-cell"
+    )
     for row, _ in chosen.selection.cells:
         go_to("results", run=runs[row].id)

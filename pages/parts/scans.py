@@ -84,15 +84,16 @@ def show_scans(
             opacity = st.slider("Opacity", 0, 100, round(100 * pictures.OPACITY), 5, "%d%%", width=170) / 100
         with st.spinner("Working out the explanation"):
             explanation = explain(method, target)
-    scan = _pick_scan(images)
-    masks = [*[_IMPORTED] * bool(images.masks[0, scan]), *[_FOUND] * bool(segment)]
-    mask = st.segmented_control("Mask of the retina", masks, default=masks[0]) if masks else None
+    left, right = st.columns(2)
+    with st.container(horizontal=True, gap="large"):
+        scan = _pick_scan(images)
+        masks = [*[_IMPORTED] * bool(images.masks[0, scan]), *[_FOUND] * bool(segment)]
+        mask = st.segmented_control("Mask of the retina", masks, default=masks[0]) if masks else None
     picture = bare = pictures.enlarged(images.folder, images.pictures[0, scan])
     if mask == _IMPORTED:
         picture = pictures.enlarged(images.folder, images.pictures[0, scan], images.masks[0, scan])
     elif mask == _FOUND and segment:
         picture = pictures.outlined(bare, segment()[scan])
-    left, right = st.columns(2)
     left.image(picture, width="stretch", output_format="PNG")
     if explanation:
         drawn = pictures.overlaid(

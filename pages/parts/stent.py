@@ -22,19 +22,16 @@ def show_stent(model: Physics, case: Cases) -> None:
         change([*stretches, *((min(box["x"]), max(box["x"])) for box in st.session_state[key].selection.box)])
 
     before, after = (model.stent(case, each)[0] for each in ([], stretches))
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
-        st.metric("Predicted FFR", f"{before.pressure[-1]:.2f}", width="content")
-        if stretches:
-            gain = f"{after.pressure[-1] - before.pressure[-1]:+.2f}"
-            st.metric(
-                "With the stent" + "s" * (len(stretches) > 1),
-                f"{after.pressure[-1]:.2f}",
-                gain,
-                width="content",
+    if stretches:
+        with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
+            title, gain = (
+                "FFR with the stent" + "s" * (len(stretches) > 1),
+                after.pressure[-1] - before.pressure[-1],
             )
+            st.metric(title, f"{after.pressure[-1]:.2f}", f"{gain:+.2f}", width="content")
             st.button("Remove the stents", on_click=change, args=([],))
-    show_figure(pressure_curve(before, after, stretches), key=key, on_select=dragged, selection_mode="box")
     st.caption(
         "Drag across a stretch to restore it to the reference size. "
         "This is a calculation for research: it has not been checked against FFR measured after stenting."
     )
+    show_figure(pressure_curve(before, after, stretches), key=key, on_select=dragged, selection_mode="box")

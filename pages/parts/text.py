@@ -7,9 +7,10 @@ from typing import Any
 import plotly.graph_objects as go
 import polars as pl
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from engine.evaluation.metrics import Summary
-from engine.reporting.text import COLUMN_TITLES, METRICS, SIMULATED, interval_text, value_text
+from engine.reporting.text import COLUMN_HELP, COLUMN_TITLES, METRICS, SIMULATED, interval_text, value_text
 
 
 def escape(words: object) -> str:
@@ -22,10 +23,15 @@ def escape(words: object) -> str:
 def show_table(table: pl.DataFrame) -> None:
     """A small table, whole."""
     cells = {
-        escape(name): ["" if cell is None else escape(cell) for cell in column]
+        escape(name): ["" if cell is None else _unbroken(escape(cell)) for cell in column]
         for name, column in table.to_dict().items()
     }
     st.table(cells, border="horizontal", hide_index=True)
+
+
+def _unbroken(cell: str) -> str:
+    """A narrow column then breaks before an interval, and not inside it."""
+    return re.sub(r"(?<=[\d%]) to (?=[\d\\])", "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}", cell)
 
 
 def show_figure(drawn: go.Figure, **options: Any) -> Any:
@@ -60,6 +66,13 @@ def show_tabs(key: str, sections: Mapping[str, Callable[[Any], None] | None], su
                 show(subject)
 
 
+def show_title(title: str) -> DeltaGenerator:
+    """And give the room beside it, for what the page is about."""
+    left, right = st.columns([1, 7], vertical_alignment="bottom")
+    left.title(title)
+    return right
+
+
 def show_caveats(caveats: Sequence[str]) -> None:
     if caveats:
         st.warning("  \n".join(map(escape, caveats)))
@@ -68,7 +81,9 @@ def show_caveats(caveats: Sequence[str]) -> None:
 def pick_row(table: pl.DataFrame, **options: Any) -> int | None:
     """A table of predictions in clinical words, and the row that the user has clicked."""
     columns = {
-        name: st.column_config.NumberColumn(title, format="%.2f") if kind == pl.Float64 else title
+        name: st.column_config.NumberColumn(title, format="%.2f", help=COLUMN_HELP.get(name))
+        if kind == pl.Float64
+        else st.column_config.Column(title, help=COLUMN_HELP.get(name))
         for name, kind in table.schema.items()
         if (title := COLUMN_TITLES.get(name, name.replace("_", " ").capitalize()))
     }
@@ -89,7 +104,7 @@ def mark_simulated(simulated: bool) -> None:
         st.warning(SIMULATED, icon=":material/science:")
 
 
-def offer_csv(label: str, make: Callable[[], str], name: str) -> None:
+def offer_csv(label: str, make: Callable[[], str], name: str, key: str | None = None) -> None:
     """`make` gives the text, and is called only when the button is pressed."""
     file_name = re.sub(r"[^\w.-]+", "-", name) + ".csv"
-    st.download_button(label, make, file_name, "text/csv", icon=":material/download:", on_click="ignore")
+    st.download_button(label, make, file_name, "text/csv", key, icon=":material/download:", on_click="ignore")

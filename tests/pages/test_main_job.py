@@ -67,7 +67,7 @@ def test_selecting_in_one_chart_filters_the_cohort(dashboard, coronet):
     mouse.move(box["x"] + box["width"] / 3, middle, steps=5)
     mouse.up()
     dashboard.shows(f"{(lesions['vessel'] == 'LAD').sum()} of 102")
-    bars = "[class*=st-key-chart-fixed] .js-plotly-plot"
+    bars = "[class*=st-key-chart-ffr] .js-plotly-plot"
     counted = "chart => chart.data.flatMap(trace => trace.y).reduce((a, b) => a + b)"
     dashboard.settle()
     assert dashboard.page.locator(bars).evaluate(counted) == (lesions["vessel"] == "LAD").sum()

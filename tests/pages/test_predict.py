@@ -18,7 +18,7 @@ def test_a_virtual_stent_raises_ffr(dashboard, coronet):
     mouse.down()
     mouse.move(box["x"] + box["width"] - 3, middle, steps=5)
     mouse.up()
-    stented = dashboard.page.get_by_test_id("stMetric").filter(has_text="With the stent")
+    stented = dashboard.page.get_by_test_id("stMetric").filter(has_text="FFR with the stent")
     assert float(stented.get_by_test_id("stMetricValue").inner_text()) > worst["ffr_predicted"] + 0.15
     dashboard.press("Remove the stents")
     expect(stented).to_have_count(0)
@@ -37,10 +37,10 @@ def test_validate_on_another_dataset_and_retrain_on_shared_variables(dashboard, 
     run = train(coronet, "demo-cad", "cad", "--model", "logistic", "--cohort", "men")
     dashboard.open(f"predict?run={run}&dataset=women")
     dashboard.shows("diabetes is absent")
-    dashboard.shows(f"{len(women)} labelled cases")
+    dashboard.shows(f"{len(women)} patients who have a label")
     dashboard.press("Retrain on the shared variables")
     expect(dashboard.page.get_by_text("diabetes is absent")).to_have_count(0)
-    dashboard.shows(f"{len(women)} labelled cases")
+    dashboard.shows(f"{len(women)} patients who have a label")
     assert run not in dashboard.page.url
     dashboard.press("Scores", role="radio")
     dashboard.shows("this case")

@@ -56,10 +56,16 @@ def pressure_curve(
     """The radius above and Pd/Pa beneath, as they are and with these stretches stented."""
     position_mm = np.arange(len(before.radius_mm)) * PROFILE_STEP_MM
     drawn = figure(
-        POSITION, "Radius (mm)", 440, dragmode="select", selectdirection="h", hovermode="x unified"
+        POSITION,
+        "Radius (mm)",
+        440,
+        dragmode="select",
+        selectdirection="h",
+        hovermode="x unified",
+        showlegend=bool(stretches_mm),
     )
     for name, colour, vessel in [
-        ("As it is", GRAY, before),
+        ("Unstented", BLUE, before),
         *[("Stented", GREEN, after)] * bool(stretches_mm),
     ]:
         # Plotly offers selection only over markers.

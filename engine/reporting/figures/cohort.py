@@ -28,14 +28,20 @@ def bin_width(low: float, high: float) -> float:
 
 
 def distribution(
-    chosen: pl.DataFrame, offered: pl.DataFrame, title: str, step: float | None, task: Task | None
+    chosen: pl.DataFrame, offered: pl.DataFrame, title: str, step: float | None, task: Task | None, level: str
 ) -> go.Figure:
     """The cohort's cases by class, over the pale outline of those that this variable's own filter leaves out.
 
     Each bar carries its value, for a number the bin's upper edge, as custom data.
     """
     drawn = figure(
-        title, "Cases", HEIGHT, barmode="stack", bargap=0.08, dragmode="select", selectdirection="h"
+        title,
+        f"{level.capitalize()}s",
+        HEIGHT,
+        barmode="stack",
+        bargap=0.4,
+        dragmode="select",
+        selectdirection="h",
     )
     totals = _totals(offered)
     totals = totals if step else totals.top_k(MOST_BARS, by="cases").sort("0")
@@ -45,7 +51,7 @@ def distribution(
     rest = pl.concat([totals, _totals(chosen).with_columns(-pl.col("cases"))])
     for name, colour, part in [
         *parts,
-        ("No label" if task else "Cases", GRAY, unlabelled),
+        ("No label" if task else f"{level.capitalize()}s", GRAY, unlabelled),
         ("Filtered out", FILTERED_OUT, rest),
     ]:
         bars = _totals(part).filter(pl.col("cases") > 0)
@@ -61,7 +67,7 @@ def distribution(
                 width=step and step * 0.92,
                 customdata=[[value] for value in values],
                 hovertext=spans,
-                hovertemplate="%{hovertext}: %{y} cases",
+                hovertemplate=f"%{{hovertext}}: %{{y}} {level}s",
             )
     if not step:
         drawn.update_xaxes(type="category", categoryarray=[text(value) for value in totals["0"]])

@@ -46,7 +46,7 @@ def show_charts(cohort: Cohort, level: Level, task: Task | None, variables: Sequ
                 figures.ffr_by_category(found.chosen, found.offered, "Vessel", task),
             )
         else:
-            drawn = figures.distribution(found.chosen, found.offered, variable.title, found.step, task)
+            drawn = figures.distribution(found.chosen, found.offered, variable.title, found.step, task, level)
         with charts[variable]:
             if variable in fixed:
                 st.markdown(f"**{escape(title)}**")

@@ -9,6 +9,7 @@ import streamlit as st
 from engine.errors import InputError
 from engine.workflows.importing import import_study
 from pages.parts.choices import remember
+from pages.parts.importing.guide import show_guide
 from pages.parts.importing.options import pick_options
 from pages.parts.importing.source import Source, pick_source
 from pages.parts.memory import once
@@ -37,6 +38,8 @@ def show_import() -> None:
         if source := pick_source():
             st.session_state.pop("imported", None)
             _prepare(source)
+        elif "imported" not in st.session_state:
+            show_guide()
     except InputError as error:
         st.error(_in_page_words(str(error)))
     if imported := st.session_state.get("imported"):

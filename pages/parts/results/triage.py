@@ -19,6 +19,7 @@ def choose_targets() -> Targets:
             format="%d%%",
             key=f"triage {name}",
             persist_state="session",
+            help=f"The {name} of the whole strategy, with a wire for each lesion that the model leaves undecided.",
         )
         / 100
         for column, (name, default) in zip(st.columns(2, gap="large"), vars(Targets()).items(), strict=True)
