@@ -93,11 +93,17 @@ def variants(study: FeatureStudy, size: int) -> list[Block]:
     named = {figures.variant_title(*way): held_out for way, held_out in ways.items()}
     rows = pl.DataFrame({"Method": title} | metric_cells(summarise(each)) for title, each in named.items())
     caption = "All are held out, but the best of so many is optimistic if you pick it here."
+    every = pl.DataFrame(
+        {"Features": count, "Method": figures.variant_title(method, voting)}
+        | metric_cells(summarise(each), ("accuracy", "auc"))
+        for (count, method, voting), each in study.variants.items()
+    )
     curves = roc(named, [figures.variant_line(*way) for way in ways])
     return [
         Figure("Accuracy by number of features", figures.accuracy_by_size(study.variants), caption),
         Figure(f"ROC curves with the top {size}", curves, "M1 to M3 count crisp votes." * (len(ways) > 1)),
         Table(f"Performance with the top {size}", rows),
+        Table("Accuracy and AUC by number of features", every, caption, folded=True),
     ]
 
 

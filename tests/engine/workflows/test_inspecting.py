@@ -6,6 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from engine.cases import Variable
 from engine.models.base import Explanation
+from engine.reporting import reliance
 from engine.reporting.importance import importances
 from engine.workflows import inspecting
 from engine.workflows.results import load_results
@@ -48,6 +49,8 @@ def test_the_feature_votes_own_variant_is_its_run_and_its_report_is_drawn(corone
     )
     study = inspecting.feature_study(vote)
     np.testing.assert_array_equal(study.variants[5, "M3", "weighted"].predicted, vote.held_out.predicted)
+    [row] = reliance.variants(study, 5)[-1].rows.filter(Features=5, Method="M3, weighted").to_dicts()
+    assert row["Accuracy"].startswith(f"{np.mean(vote.held_out.predicted == vote.held_out.labels):.1%}")
     lesions = coronet("export", "lesions", "--dataset", "demo").table()
     changed = ((lesions["ffr"] <= 0.8) != (lesions["measured_ffr"] <= 0.8)).sum()
     assert inspecting.drift_corrections(vote)["changed"].sum() == changed
