@@ -90,8 +90,8 @@ def read_records(table: Table, level: Level, options: ImportOptions, notes: list
         role, note = _role("cad" if header == outcome else name, level, values)
         if header in categorical and (name in fields.LABELS or role == "measurement"):
             raise InputError(f"{header!r} is a {role}, so it cannot be made categorical.")
-        if role == "measurement":
-            table.refuse(header, values.text.is_not_null() & values.number.is_null(), "is not a number")
+        if role == "measurement" and values.number.count() < values.text.count():
+            values = Values.of_numbers(table.numbers(header))  # never categories
         if role == "input" and header not in categorical:
             records.implausible.update(suspect_rows.implausible(table, header, values.number, notes))
         differs = differs_within(values.text, ids["patient_id"])
