@@ -20,3 +20,8 @@ def case_losses(log_odds: np.ndarray, labels: np.ndarray) -> np.ndarray:
     array([0.8, 0.2])
     """
     return np.logaddexp(0, log_odds) - labels * log_odds
+
+
+def mean_loss(probabilities: np.ndarray, labels: np.ndarray) -> float:
+    """The log-loss of probabilities shaped (cases, classes), over the rows that are not NaN."""
+    return float(-np.nanmean(np.log(probabilities[np.arange(len(labels)), labels].clip(1e-7))))

@@ -4,6 +4,7 @@ import numpy as np
 
 from engine.evaluation.auc import Area, area, auc_interval
 from engine.evaluation.intervals import Estimate, Sample, average, proportion
+from engine.evaluation.log_odds import mean_loss
 from engine.evaluation.predictions import HeldOut
 
 Summary = dict[str, Estimate | None]
@@ -85,6 +86,10 @@ def auc_within_folds(held_out: HeldOut) -> Estimate | None:
             parts.append(auc_interval(found, held_out.labels[rows] == label, sample.take(rows)))
             deviations += [] if found.deviations is None else [found.deviations]
     return average(parts, deviations)
+
+
+def log_loss(held_out: HeldOut) -> float:
+    return mean_loss(held_out.scores, held_out.labels)
 
 
 def class_areas(held_out: HeldOut, sample: Sample) -> dict[int, Area]:

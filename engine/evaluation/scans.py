@@ -1,4 +1,4 @@
-"""Results by B-scan rather than by eye, and the losses that the SPECT paper reports."""
+"""Results by B-scan rather than by eye."""
 
 import numpy as np
 
@@ -21,8 +21,3 @@ def by_scan(held_out: HeldOut, scan_labels: np.ndarray) -> HeldOut:
         predicted=held_out.scan_votes[present],
         folds=None if held_out.folds is None else held_out.folds[owners],
     )
-
-
-def log_loss(held_out: HeldOut) -> float:
-    """The cross-entropy of the calibrated scores."""
-    return float(-np.log(held_out.scores[np.arange(len(held_out)), held_out.labels].clip(1e-7)).mean())

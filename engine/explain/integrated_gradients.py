@@ -36,12 +36,3 @@ def integrated_gradients(
         if not len(pending := torch.cat(missed)):
             break
     return attributions.cpu().numpy()
-
-
-def without_narrowings(radius_mm: np.ndarray) -> np.ndarray:
-    """The same vessel, only tapering: each point is as wide as the widest one from there to the distal end.
-
-    >>> without_narrowings(np.array([2.0, 1.8, 0.9, 1.6, 1.5]))
-    array([2. , 1.8, 1.6, 1.6, 1.5])
-    """
-    return np.maximum.accumulate(radius_mm[::-1])[::-1].copy()

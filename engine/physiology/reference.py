@@ -38,8 +38,17 @@ def reference_radius_mm(radius_mm: np.ndarray) -> np.ndarray:
     steady_mm = np.maximum(taper * widest_start_mm, (1 - LARGEST_ECTASIA) * outlet_mm)
     # What both ends reach is not ectasia, so a vessel that does not taper is its own reference.
     ceiling_mm = np.maximum(steady_mm, min(inlet_mm, outlet_mm))
-    widest_beyond_mm = np.maximum.accumulate(np.minimum(wall_mm, ceiling_mm)[::-1])[::-1]
+    widest_beyond_mm = without_narrowings(np.minimum(wall_mm, ceiling_mm))
     return np.maximum(widest_beyond_mm, (1 - LARGEST_FALL) * widest_beyond_mm[0] * taper)
+
+
+def without_narrowings(radius_mm: np.ndarray) -> np.ndarray:
+    """The same vessel, only tapering: each point is as wide as the widest one from there to the distal end.
+
+    >>> without_narrowings(np.array([2.0, 1.8, 0.9, 1.6, 1.5]))
+    array([2. , 1.8, 1.6, 1.6, 1.5])
+    """
+    return np.maximum.accumulate(radius_mm[::-1])[::-1].copy()
 
 
 def ends_in_disease(radius_mm: np.ndarray) -> bool:

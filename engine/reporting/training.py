@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from engine.evaluation.metrics import summarise
+from engine.evaluation.metrics import log_loss, summarise
 from engine.evaluation.predictions import HeldOut
-from engine.evaluation.scans import log_loss
 from engine.reporting.evidence import MOST_FOLDS, counted, mean_and_deviation
 from engine.reporting.figures.training import epoch_curves, measure_bars
 from engine.reporting.sections import Block, Caution, Figure, Table

@@ -89,11 +89,6 @@ def pool_left_out(scores: np.ndarray, left_out: np.ndarray) -> np.ndarray:
         return np.where(left_out, scores, 0).sum(axis=0) / left_out.sum(axis=0)
 
 
-def left_out_loss(probabilities: np.ndarray, labels: np.ndarray) -> float:
-    """The cross-entropy of probabilities shaped (cases, classes), over the rows that are not NaN."""
-    return float(-np.nanmean(np.log(probabilities[np.arange(len(labels)), labels].clip(1e-7))))
-
-
 def _patients_by_class(cases: Cases, among: np.ndarray | bool = True) -> dict[str, int]:
     return {
         name: len(np.unique(cases.patient_ids[(cases.labels == label) & among]))

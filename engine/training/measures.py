@@ -4,9 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from engine.evaluation.metrics import pooled_auc
+from engine.evaluation.metrics import log_loss, pooled_auc
 from engine.evaluation.predictions import HeldOut
-from engine.evaluation.scans import log_loss
 
 Curves = Mapping[str, Sequence[float]]
 """What one fit reported, with a value for each epoch."""

@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from engine.errors import InputError
+from engine.evaluation.groupings import ffr_zones, thirds
 from engine.evaluation.metrics import Summary, auc_within_folds, mean_fold_auc, summarise
 from engine.evaluation.predictions import HeldOut
 from engine.evaluation.regression import regression_errors
-from engine.evaluation.subgroups import Subgroup, ffr_zones, subgroups, thirds
+from engine.evaluation.subgroups import Subgroup, subgroups
 from engine.models.labelling import describe_labels
 from engine.reporting.predictions import predictions_table
 from engine.reporting.text import ACROSS_CENTRES, OPTIMISTIC, SHARED_PHYSICS, SIMULATED

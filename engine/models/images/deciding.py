@@ -3,10 +3,11 @@
 import numpy as np
 
 from engine.cases import UNLABELLED
+from engine.evaluation.log_odds import mean_loss
 from engine.models.base import Prediction
 from engine.models.images.views import Views
 from engine.training.decision import LOG_SLOPE_DEVIATION, Decision
-from engine.training.folds import left_out_loss, pool_left_out
+from engine.training.folds import pool_left_out
 
 
 def pool_members(probabilities: np.ndarray, left_out: np.ndarray) -> np.ndarray:
@@ -24,7 +25,7 @@ def fit_decision(views: Views, inner: np.ndarray) -> Decision:
     scored = np.sum(~np.isnan(pooled[:, 0]))
 
     def posterior(log_slope: float) -> float:
-        loss = scored * left_out_loss(_tempered(pooled, np.exp(log_slope)), labels)
+        loss = scored * mean_loss(_tempered(pooled, np.exp(log_slope)), labels)
         return loss + (log_slope / LOG_SLOPE_DEVIATION) ** 2 / 2
 
     return Decision(slope=np.exp(minimize_scalar(posterior, bounds=(-3, 3)).x))

@@ -9,13 +9,14 @@ import torch
 
 from engine.cases import Cases
 from engine.errors import InputError
+from engine.evaluation.log_odds import mean_loss
 from engine.models.base import Context
 from engine.models.images.deciding import fit_decision, pool_members
 from engine.models.images.model import ImageNetwork
 from engine.models.images.settings import ImageSettings
 from engine.models.images.views import Views
 from engine.training.augmentation import Augmentation
-from engine.training.folds import fold_seed, left_out_loss, member_splits
+from engine.training.folds import fold_seed, member_splits
 from engine.training.objectives import tallied_cross_entropy
 from engine.training.search import Report, part_of
 from engine.training.stored import Stored
@@ -42,7 +43,7 @@ def tally(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
     scored = ~np.isnan(probabilities[:, 0])
     calls = probabilities[scored].argmax(axis=1)
     right, called = calls == labels[scored], calls == 1
-    return np.r_[left_out_loss(probabilities, labels), np.mean([right, called, right & called], axis=1)]
+    return np.r_[mean_loss(probabilities, labels), np.mean([right, called, right & called], axis=1)]
 
 
 def named(tallied: np.ndarray, retinal: bool, prefix: str = "") -> dict[str, float]:
@@ -154,7 +155,7 @@ def best_held_out_epoch(
             scores = views.pool(by_view := fit.probabilities(inputs, everyone))
             tested[epoch] += tally(by_view, labels) * len(views) / all_views
             wrong[epoch] += np.sum(scores.argmax(axis=1) != held_out.labels)
-            loss[epoch] += len(held_out) * left_out_loss(scores, held_out.labels)
+            loss[epoch] += len(held_out) * mean_loss(scores, held_out.labels)
             own.report((epoch + 1) / settings.epochs)
     for training, test in zip(trained, tested, strict=True):
         context.report(1.0, **named(training, settings.retinal), **named(test, settings.retinal, "held_out_"))

@@ -81,8 +81,8 @@ class ImageNetwork(Model):
     @classmethod
     def check(cls, cases: Cases, settings: Any) -> None:
         Views(cases, settings.retinal)
-        if settings.retinal and len(cases.classes) != 2:
-            raise InputError(f"This model takes two classes, and these cases have {len(cases.classes)}.")
+        if settings.retinal:
+            cases.check_two_classes()
 
     @classmethod
     def describe(cls, settings: Any, protocol: Protocol) -> str:

@@ -8,9 +8,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from engine.evaluation.log_odds import mean_loss, sigmoid
 from engine.models.images.deciding import pool_members
-from engine.training.decision import sigmoid
-from engine.training.folds import left_out_loss
 from engine.values import Value
 
 Selector = Literal["elastic-net", "chi-square", "mutual-information", "pca"]
@@ -127,7 +126,7 @@ def search(
                 ).log_odds(own)
         for (step, share), slope in product(enumerate(SHARES), SLOPES):
             inner = pool_members(sigmoid(slope * log_odds[step, ..., None] * [-1, 1]), left_out)
-            if (loss := left_out_loss(inner, labels)) < least:
+            if (loss := mean_loss(inner, labels)) < least:
                 least, best = loss, (choice.replace(share=share, slope=float(slope)), inner)
     return best
 

@@ -8,12 +8,13 @@ from pydantic import Field
 
 from engine.cases import Cases
 from engine.errors import InputError
+from engine.evaluation.log_odds import logit
 from engine.models.base import Context, Explanation, Input, Model, Prediction, Preset, Protocol, Settings
 from engine.models.images.deciding import fit_decision, pool_members, prediction
 from engine.models.images.description import VOTE
 from engine.models.images.views import Views
 from engine.models.tabular.learners import Forest, Linear, draw_seed, fitting, probabilities
-from engine.training.decision import Decision, logit
+from engine.training.decision import Decision
 from engine.training.folds import member_splits
 
 UNIT_UM = 100.0
@@ -47,8 +48,7 @@ class Thickness(Model):
 
     @classmethod
     def check(cls, cases: Cases, settings: ThicknessSettings) -> None:
-        if len(cases.classes) != 2:
-            raise InputError(f"This model takes two classes, and these cases have {len(cases.classes)}.")
+        cases.check_two_classes()
         if np.isnan(Views(cases, retinal=True).images.thickness_um).all():
             raise InputError(
                 "No scan has a thickness: import thickness_before_um, or masks with axial_spacing_um."

@@ -48,7 +48,8 @@ class Ensemble:
         return self._explanations("saliency", -widening, [None] * len(self.profiles))
 
     def integrated_gradients(self) -> list[Explanation]:
-        from engine.explain.integrated_gradients import integrated_gradients, without_narrowings
+        from engine.explain.integrated_gradients import integrated_gradients
+        from engine.physiology.reference import without_narrowings
 
         healthy_mm, _ = self.tensors([without_narrowings(profile) for profile in self.profiles])
         shares = integrated_gradients(self._score, self.radius_mm, healthy_mm, (self.lengths,), self.at_once)

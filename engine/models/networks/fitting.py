@@ -11,6 +11,7 @@ from torch import Tensor
 
 from engine.cases import Cases
 from engine.errors import InputError
+from engine.evaluation.log_odds import mean_loss
 from engine.models.base import Context
 from engine.models.networks.architectures import Network, rescale
 from engine.models.networks.rows import learnable
@@ -19,7 +20,7 @@ from engine.models.networks.settings import NetworkSettings
 from engine.tasks import FFR_THRESHOLD
 from engine.training import objectives
 from engine.training.decision import Decision
-from engine.training.folds import fold_seed, left_out_loss, member_splits, pool_left_out
+from engine.training.folds import fold_seed, member_splits, pool_left_out
 from engine.training.trainer import Recipe, Trainer
 
 SMALLEST_SPREAD = 0.01
@@ -128,7 +129,7 @@ def fit_nested(cases: Cases, settings: NetworkSettings, context: Context) -> dic
     for epoch in range(1, settings.epochs + 1):
         loss = fit.epoch()
         readout, inner = fit.inner()
-        inner_loss = left_out_loss(np.column_stack([1 - inner, inner]), cases.labels)
+        inner_loss = mean_loss(np.column_stack([1 - inner, inner]), cases.labels)
         if inner_loss < least:
             least, best = inner_loss, (epoch, fit.trainer.weights(), readout, inner)
         context.report(epoch / settings.epochs, loss=loss, inner_loss=inner_loss)

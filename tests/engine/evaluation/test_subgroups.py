@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from engine.evaluation.subgroups import ffr_zones, subgroups, thirds
+from engine.evaluation.groupings import ffr_zones, thirds
+from engine.evaluation.subgroups import subgroups
 
 
 def test_order_counts_and_missing(held):

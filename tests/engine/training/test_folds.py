@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from engine.cases import Cases
 from engine.errors import InputError
-from engine.training.decision import Decision, sigmoid
+from engine.evaluation.log_odds import sigmoid
+from engine.training.decision import Decision
 from engine.training.folds import member_splits, outer_folds, single_split
 
 

@@ -7,11 +7,12 @@ from sklearn.metrics import accuracy_score, log_loss, precision_score
 
 from engine.cases import Cases, Variable
 from engine.errors import InputError
+from engine.evaluation.log_odds import sigmoid
 from engine.evaluation.metrics import pooled_auc
 from engine.models.base import Context, Model, Settings
 from engine.spec import RunSpec
 from engine.training.cross_validation import cross_validate, fit_fold, fit_folds
-from engine.training.decision import Decision, sigmoid
+from engine.training.decision import Decision
 from engine.training.folds import outer_folds
 from engine.training.search import from_numbers, search
 from engine.training.trials import Experiment, Trial, run_trial, shuffle_labels

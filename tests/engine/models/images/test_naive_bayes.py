@@ -7,8 +7,8 @@ from sklearn.linear_model import ElasticNet
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import scale
 
+from engine.evaluation.log_odds import sigmoid
 from engine.models.images import selection
-from engine.training.decision import sigmoid
 
 RANDOM = np.random.default_rng(0)
 LABELS = np.arange(200) % 2
