@@ -1,12 +1,14 @@
 """What makes a step faster on hardware that has it: bfloat16 products, CUDA graphs, and memory that is reused."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
 WARM_UP_STEPS = 3
+FINDS_GENERATORS = "2.14.0a0"
+"""An earlier torch refuses to record a draw from a generator that it was not told of. This one warns when told."""
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -41,8 +43,8 @@ class Graph:
     So the step must keep all that changes in tensors and random generators, and never wait for the device.
     """
 
-    def __init__(self, capture: Capture) -> None:
-        self.capture, self.steps = capture, 0
+    def __init__(self, capture: Capture, generators: Sequence[torch.Generator]) -> None:
+        self.capture, self.generators, self.steps = capture, generators, 0
         self.graph: Any = None
 
     def run(self, step: Callable[[Tensor], Tensor], batch: Tensor) -> Tensor:
@@ -68,7 +70,10 @@ class Graph:
     def _record(self, step: Callable[[Tensor], Tensor], batch: Tensor) -> None:
         self.batch, stream = batch.clone(), self.capture.stream
         try:
-            graph = torch.cuda.CUDAGraph()
+            graph: Any = torch.cuda.CUDAGraph()
+            if torch.__version__ < FINDS_GENERATORS:
+                for generator in self.generators:
+                    graph.register_generator_state(generator)
             # `torch.cuda.graph` stays on its stream when a capture fails: the outer context leaves it.
             with (
                 torch.cuda.stream(stream),

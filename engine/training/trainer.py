@@ -78,7 +78,7 @@ class Trainer:
 
     def capture_steps(self) -> None:
         capture = Capture()
-        self.graphs = {stack: Graph(capture) for stack in self.stacks}
+        self.graphs = {stack: Graph(capture, stack.streams.generators) for stack in self.stacks}
 
     def epoch(self) -> Tensor:
         """Train one epoch, without waiting for the device, and give each member's mean objective."""

@@ -85,7 +85,11 @@ class Tape(TorchDispatchMode):
 
     def __init__(self):
         super().__init__()
-        self.calls, self.undo, self.replays = [], [], 0
+        self.calls, self.undo, self.replays, self.generators = [], [], 0, []
+
+    def register_generator_state(self, generator):
+        assert torch.__version__ < "2.14", "This is deprecated."
+        self.generators.append(generator.initial_seed())
 
     def __torch_dispatch__(self, operation, types, arguments=(), named=None):
         named = named or {}
@@ -100,6 +104,7 @@ class Tape(TorchDispatchMode):
             if declared.is_write:
                 self.undo += [partial(each.data.copy_, each.clone()) for each in tree_leaves(given)]
         if generator := named.get("generator"):
+            assert torch.__version__ >= "2.14" or generator.initial_seed() in self.generators
             self.undo.append(partial(generator.set_state, generator.get_state()))
         self.calls.append((operation, arguments, named, results := operation(*arguments, **named)))
         return results
@@ -150,6 +155,15 @@ def test_replaying_a_recorded_step_is_training(name):
     replayed.capture_steps()
     assert_train_alike(replayed, training(name, bfloat16=True))
     assert [each.graph.replays for each in replayed.graphs.values()] == [8 - WARM_UP_STEPS] * 2
+
+
+@pytest.mark.usefixtures("_graphs")
+def test_an_older_torch_is_told_of_each_members_generator(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", torch.torch_version.TorchVersion("2.11.0+cu130"))
+    replayed = training("cnn")
+    replayed.capture_steps()
+    assert_train_alike(replayed, training("cnn"))
+    assert [len(each.graph.generators) for each in replayed.graphs.values()] == [2, 1]
 
 
 @pytest.mark.parametrize("error", [RuntimeError, torch.OutOfMemoryError])
