@@ -29,7 +29,12 @@ _MOST_OPEN_PAIRS = 10
 
 def verdict(names: Sequence[str], pairs: Sequence[Comparison], reference: str | None) -> str:
     """`names` are in order of AUC."""
-    lead = reference or names[0]
+    opening = f"The reference is {reference}." if reference else f"{names[0]} has the highest AUC."
+    return f"{opening} {against(reference or names[0], pairs)}"
+
+
+def against(lead: str, pairs: Sequence[Comparison]) -> str:
+    """Which models differ clearly from this one."""
     clear = [each for each in pairs if each.auc and each.auc_holm is not None and each.auc_holm < 0.05]
     gaps = {
         each.second if each.first == lead else each.first: each.auc.estimate.value
@@ -41,11 +46,10 @@ def verdict(names: Sequence[str], pairs: Sequence[Comparison], reference: str | 
         "higher": [name for name, gap in gaps.items() if gap > 0],
         "lower": [name for name, gap in gaps.items() if gap < 0],
     }
-    opening = f"The reference is {lead}." if reference else f"{lead} has the highest AUC."
     if not gaps:
-        return f"{opening} No difference from it is clear on these patients (Holm-adjusted p ≥ 0.05)."
+        return f"No difference from {lead} in AUC is clear on these patients (Holm-adjusted p ≥ 0.05)."
     found = " and ".join(f"{side} than that of {'; '.join(those)}" for side, those in sides.items() if those)
-    return f"{opening} Its AUC is clearly {found} (Holm-adjusted p < 0.05)."
+    return f"The AUC of {lead} is clearly {found} (Holm-adjusted p < 0.05)."
 
 
 def ranking(

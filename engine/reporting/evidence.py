@@ -18,7 +18,7 @@ from engine.reporting.figures import evidence as figures
 from engine.reporting.figures.performance import confusion_matrix, ffr_scatter, roc
 from engine.reporting.sections import Block, Caution, Figure, Table
 from engine.reporting.tables import metric_cells, metrics_table, triage_table
-from engine.reporting.text import METRICS, NOT_ESTIMABLE, estimate_text
+from engine.reporting.text import METRICS, NOT_ESTIMABLE, cases_text, estimate_text
 
 MOST_FOLDS = 30
 """Beyond this, folds are too small for results of their own, and intervals hold the truth too seldom."""
@@ -174,7 +174,7 @@ def few_events(held_out: HeldOut, variables: int) -> list[Caution]:
 def counted(held_out: HeldOut) -> str:
     """The cases and patients, in words."""
     count = len(np.unique(held_out.patient_ids))
-    return f"{len(held_out)} cases of " * (len(held_out) > count) + f"{count} patients"
+    return cases_text(len(held_out), count, "case" if len(held_out) > count else "patient")
 
 
 def spread_caption(spreads: Sequence[MemberSpread]) -> str:

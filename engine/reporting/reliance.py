@@ -55,9 +55,7 @@ def importance(found: Sequence[Importance], positive: str) -> list[Block]:
 
 def selection(table: pl.DataFrame) -> list[Block]:
     dropped = table.filter(pl.col("dropped") > 0)["variable"]
-    caption = f"Dropped in some folds, as too often missing or constant: {', '.join(dropped)}." * bool(
-        len(dropped)
-    )
+    caption = f"Dropped in some folds, as too often missing: {', '.join(dropped)}." * bool(len(dropped))
     return [Figure("How often each variable was selected", figures.selection_bars(table), caption)]
 
 

@@ -63,8 +63,8 @@ def submit_all(cohort: Cohort, specs: Sequence[RunSpec]) -> tuple[list[Run], lis
     return list(found.values()), refusals
 
 
-def name_runs(runs: Sequence[Run]) -> dict[str, str]:
-    """A distinct name for each run's id: its model, and the choices in which the runs differ."""
+def name_runs(runs: Sequence[Run], titled: bool = True) -> dict[str, str]:
+    """A distinct name for each run's id: its model's title or name, and the choices in which the runs differ."""
     changes = [
         [f"{name}={value}" for name, value in spec_of(run).changes.items() if name != "folds"] for run in runs
     ]
@@ -80,7 +80,9 @@ def name_runs(runs: Sequence[Run]) -> dict[str, str]:
         spec = spec_of(run)
         details = [words for kind, words in choices[run.id].items() if kind in varied and words]
         details += ["published, optimistic"] * (spec.protocol == "published")
-        names[run.id] = spec.model + f" ({', '.join(details)})" * bool(details)
+        names[run.id] = (spec.entry.title if titled else spec.model) + f" ({', '.join(details)})" * bool(
+            details
+        )
     counts = Counter(names.values())
     return {run_id: name if counts[name] == 1 else f"{name} {run_id}" for run_id, name in names.items()}
 
@@ -194,8 +196,8 @@ class Compared:
         return blocks
 
 
-def compare_runs(runs: Sequence[Run], reference: str | None = None) -> Compared:
-    """`reference` is the id of one of the runs."""
+def compare_runs(runs: Sequence[Run], reference: str | None = None, titled: bool = True) -> Compared:
+    """`reference` is the id of one of the runs. Unless `titled`, models go by the names that commands take."""
     runs = list({run.id: run for run in runs}.values())
     if len(runs) < 2:
         raise InputError("A comparison needs two different runs or more.")
@@ -207,7 +209,7 @@ def compare_runs(runs: Sequence[Run], reference: str | None = None) -> Compared:
         raise InputError(
             "These runs have different labels, so no paired test applies. A report sets them side by side."
         )
-    names = name_runs(runs)
+    names = name_runs(runs, titled)
     if reference and reference not in names:
         raise InputError(f"The reference {reference!r} is not one of the runs compared.")
     results = {names[each.run.id]: each for each in loaded}

@@ -8,7 +8,7 @@ from engine.evaluation.permutation import permutation_p_value
 from engine.evaluation.predictions import HeldOut
 from engine.reporting import analyses as found
 from engine.reporting import evidence, training
-from engine.reporting.comparison import differences
+from engine.reporting.comparison import against, differences
 from engine.reporting.sections import Block, Caution, Table
 from engine.reporting.tables import spread_table
 from engine.workflows.analyses import held_out_of, scores_of
@@ -19,14 +19,14 @@ from registry.runs import Run
 
 
 def usefulness(results: Scores) -> list[Block]:
-    return evidence.usefulness({results.spec.model: results.held_out} | results.baselines)
+    return evidence.usefulness(results.models)
 
 
 def against_baselines(results: Results) -> list[Block]:
-    """Paired differences between the run's model and each of its baselines."""
-    model = results.spec.model
+    """Whether the run's model beats its baselines, and the paired differences."""
+    model = results.spec.entry.title
     pairs = compare(shared_cases(results.baselines | {model: results.held_out}), reference=model)
-    return differences(pairs, model) if pairs else []
+    return [against(model, pairs), *differences(pairs, model)] if pairs else []
 
 
 def folds(results: Results) -> list[Block]:

@@ -162,7 +162,7 @@ def ablation_blocks(results: Sequence[Results]) -> list[Block]:
     rows = [
         (
             {title: "with" if each.spec.options[name] else "without" for name, title in ATTENTION.items()},
-            each.summaries[each.spec.model],
+            each.summary,
         )
         for each in sorted(own, key=lambda each: [each.spec.options[name] for name in ATTENTION])
     ]
@@ -186,7 +186,7 @@ def sweep_blocks(results: Sequence[Results], names: dict[str, str]) -> list[Bloc
                 "Threshold": f"{threshold:g}%",
                 "Responsive eyes": f"{held_out.labels.sum()} of {len(held_out)}",
             }
-        rows.append((about | {"Run": names[each.run.id]}, each.summaries[each.spec.model]))
+        rows.append((about | {"Run": names[each.run.id]}, each.summary))
     caption = (
         "These runs have different labels, so they are set side by side without paired tests. Fix the labels "
         "before looking: the best of these rows is optimistic."

@@ -1,6 +1,7 @@
 """What a run's models relied on, gathered over its folds."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from engine.reporting.reliance import FeatureStudy
 from engine.reporting.sections import Block
 from engine.tasks import FFR_THRESHOLD
 from engine.training.cross_validation import FINAL
+from engine.workflows.describing import in_words
 from engine.workflows.explaining import SURVEY, explain_fold
 from engine.workflows.results import Results
 from engine.workflows.run_files import load_model, load_snapshot
@@ -58,20 +60,25 @@ def variable_importance(run: Run) -> list[Importance]:
         snapshot.cases.take(np.isin(snapshot.cases.case_ids, list(explained))),
     )
     variables = final.features(cases) if isinstance(final, RankedModel) else cases.variables
-    return importances(variables, [explained[case_id] for case_id in cases.case_ids])
+    found, words = importances(variables, [explained[case_id] for case_id in cases.case_ids]), in_words(cases)
+    return [
+        replace(each, variable=each.variable.replace(name=words.get(each.variable.name, each.variable.name)))
+        for each in found
+    ]
 
 
 def selection_table(run: Run) -> pl.DataFrame:
     """How often an `easy-boost` member kept each variable, over all folds."""
     models = [model for model, _ in _folds(run) if isinstance(model, EasyBoost)]
-    shares = [model.selection_shares() for model in models]
+    shares, cases = [model.selection_shares() for model in models], load_snapshot(run).cases
+    words = in_words(cases)
     rows = [
         {
-            "variable": each.name,
+            "variable": words[each.name],
             "selected": np.mean([share.get(each.name, 0.0) for share in shares]),
             "dropped": sum(each.name in model.encoding.dropped for model in models),
         }
-        for each in load_snapshot(run).cases.variables
+        for each in cases.variables
     ]
     return pl.DataFrame(rows).sort("selected", descending=True, maintain_order=True)
 

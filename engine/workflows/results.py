@@ -14,6 +14,7 @@ from engine.evaluation.metrics import Summary, auc_within_folds, mean_fold_auc, 
 from engine.evaluation.predictions import HeldOut
 from engine.evaluation.regression import regression_errors
 from engine.evaluation.subgroups import Subgroup, subgroups
+from engine.models.catalogue import get_model
 from engine.models.labelling import describe_labels
 from engine.reporting.predictions import predictions_table
 from engine.reporting.text import ACROSS_CENTRES, OPTIMISTIC, SHARED_PHYSICS, SIMULATED
@@ -33,7 +34,7 @@ _COLUMNS = {"case_ids": "case_id", "patient_ids": "patient_id", "labels": "label
 
 @dataclass(frozen=True)
 class Scores:
-    """A model's predictions for labelled cases of a dataset that it did not train on."""
+    """A model's predictions for labelled cases of a dataset that it did not train on. `baselines` are by title."""
 
     dataset: str
     spec: RunSpec
@@ -44,13 +45,20 @@ class Scores:
     def task(self) -> Task:
         return get_task(self.spec.task)
 
+    @property
+    def models(self) -> dict[str, HeldOut]:
+        """The run's model, and then each baseline."""
+        return {self.spec.entry.title: self.held_out} | self.baselines
+
+    @cached_property
+    def summary(self) -> Summary:
+        return all_metrics(self.held_out, bool(self.spec.options["folds_by"]))
+
     @cached_property
     def summaries(self) -> dict[str, Summary]:
-        """The metrics of the run's model, and then of each baseline."""
-        return {
-            model: all_metrics(each, bool(self.spec.options["folds_by"]))
-            for model, each in ({self.spec.model: self.held_out} | self.baselines).items()
-        }
+        by_centre = bool(self.spec.options["folds_by"])
+        others = {title: all_metrics(each, by_centre) for title, each in self.baselines.items()}
+        return {self.spec.entry.title: self.summary} | others
 
     @cached_property
     def variables(self) -> list[Variable]:
@@ -114,14 +122,14 @@ class Results(Scores):
             SHARED_PHYSICS: self.run.simulated and self.spec.model == "physics",
             OPTIMISTIC: self.spec.protocol == "published",
             stale: self.run.stale,
-            ACROSS_CENTRES: "auc_within" in self.summaries[self.spec.model],
+            ACROSS_CENTRES: "auc_within" in self.summary,
         }
         return [caveat for caveat, applies in conditions.items() if applies]
 
     @property
     def tested_auc(self) -> float:
         """What retraining is compared with: within centres, where they are the folds."""
-        within = self.summaries[self.spec.model].get("auc_within")
+        within = self.summary.get("auc_within")
         return within.value if within else self.run.summary["auc"]
 
     def methods(self) -> str:
@@ -166,7 +174,10 @@ def load_results(run: Run) -> Results:
         raise InputError(f"Run {run.id} has no results: its status is {run.status}. {run.error}".strip())
     spec = spec_of(run)
     found = {model: _from_rows(rows) for model, rows in runs.load_predictions(run.id).items()}
-    return Results(run.cohort.dataset, spec, found.pop(spec.model), dict(sorted(found.items())), run)
+    baselines = {
+        get_model(name, spec.task).title: found[name] for name in sorted(found) if name != spec.model
+    }
+    return Results(run.cohort.dataset, spec, found[spec.model], baselines, run)
 
 
 def store_held_out(run: Run, model: str, held_out: HeldOut) -> None:

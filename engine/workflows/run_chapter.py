@@ -34,7 +34,7 @@ def marks_of(results: Results) -> list[str]:
 def run_chapter(results: Results, name: str, described_in: str = "") -> Chapter:
     """`described_in` names an earlier chapter with the same cases."""
     run, held_out = results.run, results.held_out
-    models = {results.spec.model: held_out} | results.baselines
+    models = results.models
     facts = provenance(run, results.spec)
     sections: dict[str, list[Block]] = {
         "Summary": [*map(Caution, results.caveats), _headline(results), *evidence.few_events(results)],
@@ -73,7 +73,7 @@ def run_chapter(results: Results, name: str, described_in: str = "") -> Chapter:
 
 
 def _headline(results: Results) -> str:
-    summary = results.summaries[results.spec.model]
+    summary = results.summary
     found = ", ".join(
         f"{METRICS[name].title.lower().replace('auc', 'AUC')} {estimate_text(name, summary[name])}"
         for name in ("auc_within", "auc", "accuracy", "sensitivity", "specificity")
@@ -123,7 +123,7 @@ def _variables(results: Results) -> list[str]:
 
 def _statistics(results: Results) -> str:
     clustered = ", with errors summed by patient" * (results.run.cases > results.run.patients)
-    baselines = f" The baselines ({', '.join(results.baselines)}) had the same folds." * bool(
+    baselines = f" The baselines ({'; '.join(results.baselines)}) had the same folds." * bool(
         results.baselines
     )
     return (
@@ -198,7 +198,7 @@ def _training(results: Results) -> str:
 def _subgroups(results: Results) -> list[Block]:
     if not (groups := results.subgroups(results.default_subgroups)):
         return []
-    overall = results.summaries[results.spec.model]["accuracy"]
+    overall = results.summary["accuracy"]
     rows = pl.concat(
         subgroup_table(parts).with_columns(Subgroup=pl.lit(f"{title}: ") + pl.col("Subgroup"))
         for title, parts in groups.items()
@@ -239,7 +239,7 @@ def _known(results: Results, facts: dict[str, str]) -> dict[str, str]:
     ]
     named = titles(results.variables)
     subgroups = ", ".join(named[name] for name in results.default_subgroups)
-    summary, also_ffr = results.summaries[spec.model], ", an FFR" * (held_out.ffr_predicted is not None)
+    summary, also_ffr = results.summary, ", an FFR" * (held_out.ffr_predicted is not None)
     return {
         "Source of the data": f"The dataset {facts['Dataset']}.",
         "Participants": f"The cohort: {facts['Cohort']}.",

@@ -150,7 +150,7 @@ def _wait(runs: Sequence["Run"]) -> list["Run"]:
 def _compare(runs: Sequence["Run"], reference: str | None, splits: int | None, as_json: bool) -> None:
     from engine.workflows.comparing import compare_runs
 
-    compared = compare_runs(runs, reference)
+    compared = compare_runs(runs, reference, titled=False)
     if splits is not None:
         _wait(compared.repeat(splits))
     if as_json:

@@ -52,7 +52,7 @@ def predict(
         print(json.dumps(results.as_json(validation.held_out, run=run, simulated=found.simulated)))
         return
     if validation:
-        auc = estimate_text("auc", validation.summaries[validation.spec.model]["auc"])
+        auc = estimate_text("auc", validation.summary["auc"])
         tell(f"On the {len(validation.held_out)} labelled cases that are new to the model, the AUC is {auc}.")
     print(found.csv(targets), end="")
 

@@ -11,13 +11,13 @@ def test_variable_groups_are_trained_compared_and_reported(dashboard):
     dashboard.choose("Models", "Logistic regression")
     dashboard.press("Train and compare")
     dashboard.shows("Paired differences")
-    dashboard.shows("logistic (clinical)")
+    dashboard.shows("Logistic regression (clinical)")
     assert sorted(run.spec["variables"] or [] for run in current_runs()) == [[], ["clinical"]]
 
     with page.expect_download() as download:
         dashboard.press("Download the report")
     with zipfile.ZipFile(download.value.path()) as archive:
-        assert b"logistic (all variables)" in archive.read("report.html")
+        assert b"Logistic regression (all variables)" in archive.read("report.html")
 
     page.get_by_text("Predictions made elsewhere").click()
     scores = b"patient_id,label,score\na,1,0.9\nb,1,0.4\nc,0,0.6\nd,0,0.1\n"

@@ -80,7 +80,7 @@ class Ensemble:
         return Explanation(
             method=method,
             output=output,
-            quantity="mean log-odds, before calibration",
+            quantity="mean log-odds before calibration",
             baseline=baseline if method == "integrated-gradients" else None,
             maps=views.maps_by_scan(0, np.concatenate(maps).astype(np.float32)),
             target=target,

@@ -2,18 +2,15 @@
 
 import textwrap
 from collections.abc import Sequence
-from itertools import cycle, islice, product
+from itertools import cycle, product
 
 import plotly.graph_objects as go
 
 from engine.evaluation.intervals import Estimate
 from engine.reporting.figures.style import (
     BLUE,
-    GREEN,
-    ORANGE,
-    PURPLE,
-    SKY,
-    VERMILION,
+    DASHES,
+    MODEL_COLOURS,
     figure,
     model_line,
     text,
@@ -46,9 +43,8 @@ def error_bars(estimates: Sequence[Estimate], colour: str = BLUE) -> dict[str, o
 
 
 def distinct_lines(names: Sequence[str]) -> list[dict[str, str]]:
-    """Each model's own line or, where a name is no model's, lines in turn."""
-    lines = [model_line(name) for name in names]
-    if all("dash" in line for line in lines):
-        return lines
-    looks = product(("solid", "dash", "dot"), (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY))
-    return [{"color": colour, "dash": dash} for dash, colour in islice(cycle(looks), len(names))]
+    """Each model's own line. A second run of one model takes the first line that is free."""
+    own = [model_line(name) for name in names]
+    looks = [{"color": colour, "dash": dash} for dash, colour in product(DASHES, MODEL_COLOURS)]
+    free = cycle([line for line in looks if line not in own])
+    return [next(free) if line in own[:place] else line for place, line in enumerate(own)]

@@ -1,19 +1,22 @@
 """One look for every figure: Okabe and Ito's colour-blind-safe palette, readable on light and dark."""
 
 import html
+from collections import defaultdict
+from itertools import cycle
 from typing import Any
 
 import plotly.graph_objects as go
 
-from engine.models.catalogue import CATALOGUE, models_for
+from engine.models.catalogue import models_for
+from engine.tasks import TASKS
 
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
 GRAY = "#8A8F98"
 PALE = "rgba(138, 143, 152, 0.22)"
 CLASS_COLOURS = (BLUE, VERMILION, GREEN, PURPLE)
 """By label: the negative class is blue and the positive one vermilion."""
-_MODEL_COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY)
-_DASHES = ("solid", "dash", "dot", "dashdot")
+MODEL_COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY)
+DASHES = ("solid", "dash", "dashdot", "dot")
 
 
 def text(words: object) -> str:
@@ -21,13 +24,28 @@ def text(words: object) -> str:
     return html.escape(str(words), quote=False).replace("%{", "%\N{ZERO WIDTH SPACE}{")
 
 
-def model_line(model: str) -> dict[str, str]:
-    """The same colour and dash for a model everywhere, and no two alike within a task."""
-    if not (tasks := [task for task, name in CATALOGUE if name == model]):
-        return {"color": BLUE}
-    place = [entry.name for entry in models_for(tasks[0])].index(model)
-    turn, colour = divmod(place, len(_MODEL_COLOURS))
-    return {"color": _MODEL_COLOURS[colour], "dash": _DASHES[turn % len(_DASHES)]}
+def model_line(name: str) -> dict[str, str]:
+    """The same colour and dash for a model everywhere, by its title with any details in brackets after it."""
+    return _LINES.get(name.partition(" (")[0], {"color": BLUE, "dash": "solid"})
+
+
+def _lines() -> dict[str, dict[str, str]]:
+    """No two are alike within a task. Its default is blue, its baselines gray, and close kin share a colour."""
+    lines: dict[str, dict[str, str]] = {}
+    for task in TASKS.values():
+        kin = defaultdict(list)
+        taken = {lines[entry.title]["color"] for entry in models_for(task.name) if entry.title in lines}
+        for entry in (entry for entry in models_for(task.name) if entry.title not in lines):
+            kin["" if entry.name in task.baselines else entry.name.split("-")[0]].append(entry.title)
+        colours = cycle(colour for colour in MODEL_COLOURS if colour not in taken)
+        for stem, titles in kin.items():
+            colour = next(colours) if stem else GRAY
+            for title, dash in zip(titles, cycle(DASHES)):
+                lines[title] = {"color": colour, "dash": dash}
+    return lines
+
+
+_LINES = _lines()
 
 
 def figure(x_title: str = "", y_title: str = "", height: int = 360, **layout: Any) -> go.Figure:

@@ -14,9 +14,11 @@ from pages.parts.text import escape, show_table
 
 
 def show_baselines(results: Results) -> None:
-    st.caption("The same cases and the same folds.")
+    blocks = against_baselines(results)
+    show_blocks(blocks[:1])
     show_table(metrics_table(results.summaries))
-    show_blocks(against_baselines(results))
+    st.caption("Simple models, on the same cases and folds. A model that does not beat them adds little.")
+    show_blocks(blocks[1:])
 
 
 def show_training(results: Results) -> None:

@@ -27,7 +27,7 @@ def accuracy_sections(scores: Scores) -> dict[str, Callable[[Scores], None] | No
 
 
 def _show_errors(scores: Scores) -> None:
-    show_metrics(scores.summaries[scores.spec.model], ("mae", "me", "mse", "correlation"))
+    show_metrics(scores.summary, ("mae", "me", "mse", "correlation"))
     show_blocks(agreement(scores.held_out), abreast=2)
 
 

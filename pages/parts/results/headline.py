@@ -8,7 +8,7 @@ from pages.parts.text import show_figure, show_metrics
 
 
 def show_headline(scores: Scores) -> None:
-    held_out, summary = scores.held_out, scores.summaries[scores.spec.model]
+    held_out, summary = scores.held_out, scores.summary
     show_metrics(
         summary,
         (
@@ -25,7 +25,7 @@ def show_headline(scores: Scores) -> None:
             help="Cut-offs come from training patients, fold by fold, so the operating point may lie off the curve.",
         )
         if summary["auc"]:
-            show_figure(roc({scores.spec.model: held_out} | scores.baselines))
+            show_figure(roc(scores.models))
         else:
             st.info("A ROC curve needs cases of every class.")
     with matrix:

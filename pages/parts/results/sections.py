@@ -1,9 +1,8 @@
 """Which sections a run's results have. Only the open one is worked out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from engine.models.feature_vote.ranked_model import RankedModel
-from engine.reporting.sections import Caution
 from engine.workflows.image_studies import eye_blocks
 from engine.workflows.results import Results
 from pages.parts.blocks import show_blocks
@@ -12,8 +11,8 @@ from pages.parts.runs import offer_retraining
 from pages.parts.text import show_caveats, show_tabs
 
 
-def show_standing(results: Results, cautions: Sequence[Caution] = ()) -> None:
-    show_caveats([*results.caveats, *(caution.text for caution in cautions)])
+def show_standing(results: Results) -> None:
+    show_caveats(results.caveats)
     if results.run.stale:
         offer_retraining(results.run, "Retrain on today's data")
 

@@ -12,7 +12,7 @@ from registry.variables import titles
 
 
 def show(results: Scores) -> None:
-    overall = results.summaries[results.spec.model]
+    overall = results.summary
     left, right = st.columns([4, 1])
     names = left.multiselect(
         "Subgroups by",

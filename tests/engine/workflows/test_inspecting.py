@@ -78,7 +78,7 @@ def test_across_centres_the_auc_within_them_leads_and_is_what_is_tested(coronet,
     found = results(
         coronet, "--dataset", "d", "--task", "cad", "--model", "logistic", "--set", "folds_by=site"
     )
-    held_out, within = found.held_out, found.summaries["logistic"]["auc_within"]
+    held_out, within = found.held_out, found.summary["auc_within"]
     expected = np.mean(
         [roc_auc_score(labels[sites == site], held_out.score[sites == site]) for site in set(sites)]
     )
