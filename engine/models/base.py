@@ -20,6 +20,7 @@ from engine.values import Value
 Preset = Literal["quick", "full", "paper"]
 Protocol = Literal["nested", "published"]
 Input = Literal["profiles", "measurements", "variables", "images"]
+Totals = dict[str, np.ndarray]
 
 
 class Settings(Value):
@@ -114,6 +115,8 @@ class Model(Value):
     """Whether all its folds take less time than starting a process for them."""
     uses_device: ClassVar[bool] = False
     """Whether it trains on a GPU when there is one."""
+    rehearses: ClassVar[bool] = False
+    """Whether `published` trains each fold once beforehand, to choose the epoch: see `rehearse`."""
     pools_cutoff: ClassVar[bool] = False
     """Whether its paper chose the cut-off on the pooled held-out ROC curve, as `published` then does."""
 
@@ -135,8 +138,18 @@ class Model(Value):
         """Raise `InputError`, before a run is queued, if these cases cannot be used."""
 
     @classmethod
+    def rehearse(cls, training: Cases, held_out: Cases, settings: Any, context: Context) -> Totals:
+        """Train one fold, and count how it does on its held-out cases after each epoch. This leaks."""
+        raise NotImplementedError
+
+    @classmethod
+    def best_epoch(cls, totals: Totals, settings: Any, context: Context) -> int:
+        """From the sum of all folds' rehearsals."""
+        raise NotImplementedError
+
+    @classmethod
     def published_settings(cls, cases: Cases, folds: np.ndarray, settings: Any, context: Context) -> Any:
-        """The settings once its paper's choices have been made, with the held-out results in sight."""
+        """The settings once its paper's other choices have been made, with the held-out results in sight."""
         return settings
 
     @classmethod

@@ -78,6 +78,15 @@ def cases_text(cases: int, patients: int, level: str = "case") -> str:
     return " of ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
 
 
+def setting_text(name: str, value: object) -> str:
+    """
+    >>> setting_text("thickness_attention", False), setting_text("batch_size", 16)
+    ('no thickness attention', 'batch size 16')
+    """
+    words = name.replace("_", " ")
+    return f"{'with' if value else 'no'} {words}" if isinstance(value, bool) else f"{words} {value}"
+
+
 def value_text(metric: str, value: float | None) -> str:
     if value is None:
         return NOT_ESTIMABLE

@@ -9,7 +9,7 @@ from engine.cases import Cases
 from engine.errors import InputError
 from engine.evaluation.predictions import HeldOut
 from engine.evaluation.roc import closest_cutoff
-from engine.models.base import Context, Model, Prediction, Settings
+from engine.models.base import Context, Model, Prediction, Settings, Totals
 from engine.training.folds import fold_seed, outer_folds
 from engine.training.measures import measures
 from engine.training.search import SEARCH_FOLDS, Report, as_numbers, part_of, search, stage_of
@@ -17,7 +17,9 @@ from engine.training.search import SEARCH_FOLDS, Report, as_numbers, part_of, se
 FINAL = 0
 """The fold that holds no one out: its model scores new cases."""
 CHOICES = -1
-"""The stage at which the `published` protocol makes its choices on all cases."""
+"""The stage at which the `published` protocol settles its choices on all cases."""
+SEARCH = -2
+"""That of its search. Between the two, a fold is rehearsed as `SEARCH - fold`."""
 _SEARCHING = 0.95
 """The share of a fit's progress that its search takes."""
 
@@ -57,9 +59,47 @@ def fit_folds(
 def make_choices(
     family: type[Model], settings: Settings, cases: Cases, folds: np.ndarray, context: Context
 ) -> Settings:
-    """The settings that every fold takes under `published`."""
-    if settings.search:
-        settings, context = _search(family, settings, cases, folds, context)
+    """The settings that every fold takes under `published`. A run spreads the same three steps as `units`."""
+    searching, rehearsing, settling = (
+        replace(context, report=part_of(context.report, step, 3)) for step in range(3)
+    )
+    settings = search_published(family, settings, cases, folds, searching)
+    numbers = np.unique(folds).tolist() if family.rehearses else []
+    parts = [
+        replace(context, report=part_of(rehearsing.report, done, len(numbers)))
+        for done in range(len(numbers))
+    ]
+    rehearsals = [
+        rehearse_fold(family, settings, cases, folds, *own) for own in zip(parts, numbers, strict=True)
+    ]
+    return settle(family, settings, cases, folds, settling, rehearsals)
+
+
+def search_published(
+    family: type[Model], settings: Settings, cases: Cases, folds: np.ndarray, context: Context
+) -> Settings:
+    return _search(family, settings, cases, folds, context)[0] if settings.search else settings
+
+
+def rehearse_fold(
+    family: type[Model], settings: Settings, cases: Cases, folds: np.ndarray, context: Context, fold: int
+) -> Totals:
+    """With the random stream of the fit that follows, which so takes the same path."""
+    own = replace(context, seed=fold_seed(context.seed, fold))
+    return family.rehearse(cases.take(folds != fold), cases.take(folds == fold), settings, own)
+
+
+def settle(
+    family: type[Model],
+    settings: Settings,
+    cases: Cases,
+    folds: np.ndarray,
+    context: Context,
+    rehearsals: Sequence[Totals],
+) -> Settings:
+    if rehearsals:
+        totals = {name: np.sum([each[name] for each in rehearsals], axis=0) for name in rehearsals[0]}
+        settings = settings.replace(epochs=family.best_epoch(totals, settings, context))
     return family.published_settings(cases, folds, settings, context)
 
 

@@ -1,7 +1,7 @@
 """The units of work of a run. Each depends only on its job and its number, so it may run anywhere, or twice."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,10 @@ import numpy as np
 from engine import __version__
 from engine.cases import Cases
 from engine.errors import InputError
-from engine.models.base import Context, Explanation, Model, Prediction, Settings
+from engine.models.base import Context, Explanation, Model, Prediction, Settings, Totals
 from engine.training import devices
-from engine.training.cross_validation import FINAL, fit_fold, make_choices
-from engine.training.search import Report, part_of
+from engine.training.cross_validation import FINAL, fit_fold, rehearse_fold, search_published, settle
+from engine.training.search import Report, part_of, stage_of
 from engine.training.trials import Experiment, Score, Trial, run_trial
 from engine.values import Value
 
@@ -68,13 +68,28 @@ class FoldResult:
     explanations: dict[str, dict[str, Explanation]] = field(default_factory=dict)
 
 
-def choose(job: Job, report: Report) -> Settings:
-    return make_choices(job.family, job.settings, job.cases, job.folds, job.begin(report))
+class Rehearsal(Value):
+    totals: Totals
+
+
+def search(job: Job, report: Report) -> Settings:
+    return search_published(job.family, job.settings, job.cases, job.folds, job.begin(report))
+
+
+def rehearse(job: Job, fold: int, report: Report) -> Rehearsal:
+    return Rehearsal(
+        totals=rehearse_fold(job.family, job.settings, job.cases, job.folds, job.begin(report), fold)
+    )
+
+
+def choose(job: Job, rehearsals: Sequence[Rehearsal], report: Report) -> Settings:
+    totals = [each.totals for each in rehearsals]
+    return settle(job.family, job.settings, job.cases, job.folds, job.begin(report), totals)
 
 
 def fit(job: Job, searched: tuple[str, ...], fold: int, report: Report) -> FoldResult:
     context, started = job.begin(report), time.perf_counter()
-    fitting = replace(context, report=lambda done, **losses: report(_FITTING * done, **losses))
+    fitting = replace(context, report=stage_of(report, 0, _FITTING))
     fitted = fit_fold(job.family, job.settings, job.cases, job.folds, fitting, fold)
     model, explanations = fitted.model if job.most_bytes is not None else None, {}
     if model and job.most_bytes is not None and fold != FINAL and job.family.uses_device:

@@ -8,10 +8,12 @@ from typing import Any
 
 from engine.cases import Cases
 from engine.models.base import Model, Protocol, Settings
+from engine.models.feature_vote.ranked_model import RankedModel
 from engine.models.images.cadnet import CadNetSettings
 from engine.models.images.settings import ImageSettings, widths
 from engine.models.networks.design import FIXED_POINTS
 from engine.models.networks.settings import NetworkSettings
+from engine.training.cross_validation import CHOICES, SEARCH
 from engine.training.search import SEARCH_FOLDS
 
 _SECONDS_A_PRODUCT = {"cpu": 8e-11, "cuda": 2e-13}
@@ -49,6 +51,14 @@ def fit_seconds(
 def candidates(family: type[Model], settings: Settings) -> int:
     """How many settings a search tries."""
     return settings.search * (1 + sum(len(values) - 1 for values in family.grid(settings).values()))
+
+
+def choosing_fits(family: type[Model], settings: Settings, folds: int) -> dict[int, int]:
+    """For each unit of work in which `published` makes its choices, about how many fits it takes."""
+    ranks = issubclass(family, RankedModel) or getattr(settings, "selector", "") == "best"
+    each_choice = folds * (1 + family.rehearses + ranks)
+    rehearsals = {SEARCH - fold: 1 for fold in range(1, folds + 1) if family.rehearses}
+    return {SEARCH: candidates(family, settings) * each_choice, **rehearsals, CHOICES: folds * ranks}
 
 
 def _row(products: float, activations: float, device: str) -> float:

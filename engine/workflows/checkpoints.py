@@ -11,8 +11,9 @@ import numpy as np
 
 from engine import disk
 from engine.evaluation.predictions import HeldOut
+from engine.models.base import Settings
 from engine.training import units
-from engine.training.cross_validation import CHOICES, FINAL, pool
+from engine.training.cross_validation import CHOICES, FINAL, SEARCH, pool
 from engine.training.executors import Executor, Units
 from engine.training.units import FoldRecord, FoldResult, Job
 from engine.values import Value
@@ -47,8 +48,7 @@ class Checkpoints:
         """With a final model too, when the job keeps models."""
         searched = tuple(job.family.grid(job.settings)) if job.settings.search else ()
         if job.context.protocol == "published":
-            choices = self.complete({CHOICES: partial(units.choose, job)}, type(job.settings))
-            job = replace(job, settings=choices[CHOICES])
+            job = self._with_published_choices(job)
         # The final model goes first, as the longest fit.
         folds = [*[FINAL] * (job.most_bytes is not None), *np.unique(job.folds).tolist()]
         records = self.complete(
@@ -56,6 +56,17 @@ class Checkpoints:
         )
         predictions = {fold: each.prediction for fold, each in records.items() if each.prediction is not None}
         return pool(job.family, job.cases, job.folds, job.context, predictions), records
+
+    def _with_published_choices(self, job: Job) -> Job:
+        def decided(stage: int, unit: Callable[..., Settings]) -> Job:
+            return replace(job, settings=self.complete({stage: unit}, type(job.settings))[stage])
+
+        if job.settings.search:
+            job = decided(SEARCH, partial(units.search, job))
+        folds = np.unique(job.folds).tolist() if job.family.rehearses else []
+        wanted = {SEARCH - fold: partial(units.rehearse, job, fold) for fold in folds}
+        rehearsals = list(self.complete(wanted, units.Rehearsal).values())
+        return decided(CHOICES, partial(units.choose, job, rehearsals))
 
     def _keep_fold(self, fold: int, result: FoldResult) -> FoldRecord:
         if result.model is not None:

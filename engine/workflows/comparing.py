@@ -17,6 +17,7 @@ from engine.reporting import comparison as content
 from engine.reporting import training
 from engine.reporting.evidence import counted
 from engine.reporting.sections import Block, Caution
+from engine.reporting.text import setting_text
 from engine.spec import RunSpec
 from engine.tasks import Task
 from engine.workflows import analyses
@@ -65,8 +66,9 @@ def submit_all(cohort: Cohort, specs: Sequence[RunSpec]) -> tuple[list[Run], lis
 
 def name_runs(runs: Sequence[Run], titled: bool = True) -> dict[str, str]:
     """A distinct name for each run's id: its model's title or name, and the choices in which the runs differ."""
+    said = setting_text if titled else "{}={}".format
     changes = [
-        [f"{name}={value}" for name, value in spec_of(run).changes.items() if name != "folds"] for run in runs
+        [said(name, value) for name, value in spec_of(run).changes.items() if name != "folds"] for run in runs
     ]
     common = set.intersection(*map(set, changes)) if changes else set()
     choices = {
@@ -80,9 +82,8 @@ def name_runs(runs: Sequence[Run], titled: bool = True) -> dict[str, str]:
         spec = spec_of(run)
         details = [words for kind, words in choices[run.id].items() if kind in varied and words]
         details += ["published, optimistic"] * (spec.protocol == "published")
-        names[run.id] = (spec.entry.title if titled else spec.model) + f" ({', '.join(details)})" * bool(
-            details
-        )
+        model = spec.entry.title if titled else spec.model
+        names[run.id] = f"{model} ({', '.join(details)})" if details else model
     counts = Counter(names.values())
     return {run_id: name if counts[name] == 1 else f"{name} {run_id}" for run_id, name in names.items()}
 

@@ -8,8 +8,9 @@ from engine.cases import Cases
 from engine.reporting.text import duration
 from engine.spec import RunSpec
 from engine.training import devices
+from engine.training.cross_validation import CHOICES, SEARCH
 from engine.training.executors import environments
-from engine.training.workload import candidates, fit_seconds
+from engine.training.workload import choosing_fits, fit_seconds
 from engine.workflows.progress import read_progress
 from engine.workflows.run_files import load_snapshot, spec_of
 from registry import runs
@@ -64,9 +65,9 @@ def forecast(spec: RunSpec, cases: Cases, folds: int, device: str = "auto") -> F
     else:
         slots = 1 if family.quick_to_fit else min(len(environments(())), folds + 1)
     rounds = math.ceil((folds + 1) / slots)
-    if spec.protocol == "published":  # Its choices go through the folds in one process.
-        chooses = family.published_settings.__qualname__ != "Model.published_settings"
-        rounds += folds * (chooses + candidates(family, settings))
+    if spec.protocol == "published":  # Only the rehearsals of the folds run side by side.
+        work = choosing_fits(family, settings, folds)
+        rounds += work.pop(SEARCH) + work.pop(CHOICES) + math.ceil(len(work) / slots)
     seconds = _SECONDS_TO_START + _SECONDS_TO_IMPORT * (not family.quick_to_fit) + rounds * fit
     return Forecast(seconds, device, slots, bool(alike), family.uses_device and device == "cpu")
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from engine.training.cross_validation import CHOICES, FINAL
 from engine.training.executors import Listener, Note
 from engine.training.search import Tried, from_numbers
+from engine.training.workload import choosing_fits
+from engine.workflows.run_files import spec_of
 from registry.runs import Run
 from registry.store import now
 
@@ -73,10 +75,12 @@ def read_progress(run: Run) -> Progress:
             for name in sorted(note.keys() - {"done", "epoch"}):
                 curves.setdefault(unit, {}).setdefault(name, []).append(note[name])
     fits = run.summary["fits"] if run.parent else run.summary["folds"] + 1
-    # Making the published choices takes about as long as all the folds together.
-    choosing = [fits * share for unit, share in stages.items() if unit < 0]
-    done = (sum(choosing) + sum(share for unit, share in stages.items() if unit >= 0)) / (
-        fits * (1 + len(choosing))
+    choosing = {}
+    if min(stages, default=0) < 0:
+        spec = spec_of(run)
+        choosing = choosing_fits(spec.entry.family, spec.settings, fits if run.parent else fits - 1)
+    done = sum(share * choosing.get(unit, 1) for unit, share in stages.items()) / (
+        fits + sum(choosing.values())
     )
     seconds_left = None
     with suppress(FileNotFoundError, ValueError):

@@ -26,7 +26,8 @@ from engine.models.images.settings import (
 from engine.models.images.views import Views
 from engine.models.tabular.learners import fitting
 from engine.training.array_cache import CachedArrays
-from engine.training.search import Report, stage_of
+from engine.training.folds import fold_seed
+from engine.training.search import Report, part_of
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -185,17 +186,18 @@ class CadNetSelect(CadNet):
     @classmethod
     def published_settings(cls, cases: Cases, folds: np.ndarray, settings: Any, context: Context) -> Any:
         """The paper also preferred the selector with the best held-out results."""
-        from engine.models.images.fitting import fold_fits
+        from engine.models.images.fitting import Fit
 
         if settings.selector != "best":
-            return super().published_settings(cases, folds, settings, context)
-        first, second = (
-            replace(context, report=stage_of(context.report, start, start + 0.5)) for start in (0, 0.5)
-        )
-        settings = super().published_settings(cases, folds, settings, first)
+            return settings
         tried = [settings.replace(selector=each) for each in settings.selectors]
         correct = np.zeros(len(tried))
-        for fit, held_out, own in fold_fits(cls, cases, folds, settings, second):
+        for done, fold in enumerate(numbers := np.unique(folds).tolist()):
+            seed, held_out = fold_seed(context.seed, fold), cases.take(folds == fold)
+            own = replace(context, seed=seed, report=part_of(context.report, done, len(numbers)))
+            fit = Fit(
+                cls, cases.take(folds != fold), settings, replace(own, report=part_of(own.report, 0, 1, 0))
+            )
             trained = fit.run(own.report)
             for place, candidate in enumerate(tried):
                 model = trained.replace(settings=candidate).finished(fit.views, fit.rows, fit.left_out, own)

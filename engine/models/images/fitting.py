@@ -1,7 +1,5 @@
 """Training the ensemble of one fold, and choosing its epoch under each protocol."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -16,9 +14,9 @@ from engine.models.images.model import ImageNetwork
 from engine.models.images.settings import ImageSettings
 from engine.models.images.views import Views
 from engine.training.augmentation import Augmentation
-from engine.training.folds import fold_seed, member_splits
+from engine.training.folds import member_splits
 from engine.training.objectives import tallied_cross_entropy
-from engine.training.search import Report, part_of
+from engine.training.search import Report
 from engine.training.stored import Stored
 from engine.training.trainer import Recipe, Trainer
 
@@ -117,46 +115,3 @@ class Fit(Generic[Family]):
         return model.replace(
             epoch=epoch, weights={name: each.cpu().numpy() for name, each in weights.items()}
         )
-
-
-def fold_fits(
-    family: type[Family], cases: Cases, folds: np.ndarray, settings: ImageSettings, context: Context
-) -> Iterator[tuple[Fit[Family], Cases, Context]]:
-    """Each fold's untrained ensemble, the cases that it holds out, and a context that reports its share."""
-    numbers = np.unique(folds).tolist()
-    for done, fold in enumerate(numbers):
-        own = replace(
-            context, seed=fold_seed(context.seed, fold), report=part_of(context.report, done, len(numbers))
-        )
-        fit = Fit(
-            family, cases.take(folds != fold), settings, replace(own, report=part_of(own.report, 0, 1, 0))
-        )
-        yield fit, cases.take(folds == fold), own
-
-
-def best_held_out_epoch(
-    family: type[ImageNetwork], cases: Cases, folds: np.ndarray, settings: ImageSettings, context: Context
-) -> int:
-    """The epoch with the best accuracy over all held-out cases, and of those the least loss. This leaks.
-
-    At the end it reports the curves of all epochs: the folds' mean in training, and all held-out views together.
-    """
-    trained, tested = np.zeros((2, settings.epochs, 4))
-    wrong, loss = np.zeros((2, settings.epochs))
-    all_views = len(Views(cases, settings.retinal))
-    for fit, held_out, own in fold_fits(family, cases, folds, settings, context):
-        views = Views(held_out.unlabelled(), settings.retinal)
-        arguments = fit.model.arguments(views, own.device, part_of(own.report, 0, 1, 0))
-        inputs = [Stored(each, own.device) for each in arguments]
-        everyone = np.ones((settings.members, len(views)), dtype=bool)
-        labels = Views(held_out, settings.retinal).labels
-        for epoch in range(settings.epochs):
-            trained[epoch] += fit.epoch() / len(np.unique(folds))
-            scores = views.pool(by_view := fit.probabilities(inputs, everyone))
-            tested[epoch] += tally(by_view, labels) * len(views) / all_views
-            wrong[epoch] += np.sum(scores.argmax(axis=1) != held_out.labels)
-            loss[epoch] += len(held_out) * mean_loss(scores, held_out.labels)
-            own.report((epoch + 1) / settings.epochs)
-    for training, test in zip(trained, tested, strict=True):
-        context.report(1.0, **named(training, settings.retinal), **named(test, settings.retinal, "held_out_"))
-    return int(np.lexsort((loss, wrong))[0]) + 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.cases import Cases
 from engine.errors import InputError
-from engine.models.base import Context, Explanation, Input, Model, Prediction, Protocol
+from engine.models.base import Context, Explanation, Input, Model, Prediction, Protocol, Totals
 from engine.models.images.deciding import prediction
 from engine.models.images.description import describe_training
 from engine.models.images.references import Normals
@@ -41,6 +41,7 @@ class ImageNetwork(Model):
     methods: ClassVar[tuple[str, ...]] = ("integrated-gradients", "occlusion", "grad-cam")
     """Grad-CAM is last, since it locates a defect least well."""
     uses_device: ClassVar[bool] = True
+    rehearses: ClassVar[bool] = True
 
     settings: ImageSettings
     decision: Decision = Decision()
@@ -90,12 +91,18 @@ class ImageNetwork(Model):
         return f"{cls.describe_network(settings, protocol)} {training}"
 
     @classmethod
-    def published_settings(cls, cases: Cases, folds: np.ndarray, settings: Any, context: Context) -> Any:
+    def rehearse(cls, training: Cases, held_out: Cases, settings: Any, context: Context) -> Totals:
         """Both papers set the number of epochs with the held-out results in sight."""
-        from engine.models.images.fitting import best_held_out_epoch
+        from engine.models.images.rehearsing import rehearse
 
-        cls.check(cases, settings)
-        return settings.replace(epochs=best_held_out_epoch(cls, cases, folds, settings, context))
+        cls.check(training, settings)
+        return rehearse(cls, training, held_out, settings, context)
+
+    @classmethod
+    def best_epoch(cls, totals: Totals, settings: Any, context: Context) -> int:
+        from engine.models.images.rehearsing import best_epoch
+
+        return best_epoch(totals, settings.retinal, context.report)
 
     @classmethod
     def fit(cls, cases: Cases, settings: Any, context: Context) -> Self:

@@ -20,7 +20,7 @@ from engine.models.networks.settings import NetworkSettings
 from engine.tasks import FFR_THRESHOLD
 from engine.training import objectives
 from engine.training.decision import Decision
-from engine.training.folds import fold_seed, member_splits, pool_left_out
+from engine.training.folds import member_splits, pool_left_out
 from engine.training.trainer import Recipe, Trainer
 
 SMALLEST_SPREAD = 0.01
@@ -149,18 +149,16 @@ def fit_published(cases: Cases, settings: NetworkSettings, context: Context) -> 
     }
 
 
-def best_held_out_epoch(cases: Cases, folds: np.ndarray, settings: NetworkSettings, context: Context) -> int:
-    """The first epoch with the best accuracy over all held-out cases, as the paper chose it. This leaks."""
-    correct = np.zeros(settings.epochs, dtype=int)
-    numbers = np.unique(folds).tolist()
-    for done, fold in enumerate(numbers):
-        own = replace(context, seed=fold_seed(context.seed, fold), protocol="published")
-        fit, held_out = Fit(cases.take(folds != fold), settings, own), cases.take(folds == fold)
-        inputs = tensors(held_out.profiles, settings.design, context.device)
-        for epoch in range(settings.epochs):
-            fit.epoch()
-            readout = fit.readout()
-            probability = readout.probability(readout.values(fit.trainer.outputs(inputs)).mean(0))
-            correct[epoch] += np.sum((probability.cpu().numpy() >= 0.5) == held_out.labels)
-            context.report((done + (epoch + 1) / settings.epochs) / len(numbers))
-    return int(correct.argmax()) + 1
+def correct_by_epoch(
+    training: Cases, held_out: Cases, settings: NetworkSettings, context: Context
+) -> np.ndarray:
+    """How many held-out cases the ensemble gets right after each epoch."""
+    fit, correct = Fit(training, settings, context), np.zeros(settings.epochs, dtype=int)
+    inputs = tensors(held_out.profiles, settings.design, context.device)
+    for epoch in range(settings.epochs):
+        fit.epoch()
+        readout = fit.readout()
+        probability = readout.probability(readout.values(fit.trainer.outputs(inputs)).mean(0))
+        correct[epoch] = np.sum((probability.cpu().numpy() >= 0.5) == held_out.labels)
+        context.report((epoch + 1) / settings.epochs)
+    return correct

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.cases import Cases
 from engine.errors import InputError
-from engine.models.base import Context, Explanation, Input, Model, Prediction, Preset, Protocol
+from engine.models.base import Context, Explanation, Input, Model, Prediction, Preset, Protocol, Totals
 from engine.models.networks.description import describe
 from engine.models.networks.rows import check_profiles, check_targets
 from engine.models.networks.settings import (
@@ -33,6 +33,7 @@ class ProfileNetwork(Model):
     inputs: ClassVar[tuple[Input, ...]] = ("profiles",)
     methods: ClassVar[tuple[str, ...]] = ("saliency", "integrated-gradients")
     uses_device: ClassVar[bool] = True
+    rehearses: ClassVar[bool] = True
     pools_cutoff: ClassVar[bool] = True
 
     settings: NetworkSettings
@@ -72,14 +73,18 @@ class ProfileNetwork(Model):
         return describe(settings, protocol)
 
     @classmethod
-    def published_settings(
-        cls, cases: Cases, folds: np.ndarray, settings: NetworkSettings, context: Context
-    ) -> NetworkSettings:
-        """Fix `epochs` where the held-out accuracy, pooled over all folds, is best."""
-        from engine.models.networks.fitting import best_held_out_epoch
+    def rehearse(
+        cls, training: Cases, held_out: Cases, settings: NetworkSettings, context: Context
+    ) -> Totals:
+        from engine.models.networks.fitting import correct_by_epoch
 
-        cls.check(cases, settings)
-        return settings.replace(epochs=best_held_out_epoch(cases, folds, settings, context))
+        cls.check(training, settings)
+        return {"correct": correct_by_epoch(training, held_out, settings, context)}
+
+    @classmethod
+    def best_epoch(cls, totals: Totals, settings: NetworkSettings, context: Context) -> int:
+        """The first with the best accuracy over all held-out cases, as the paper chose it."""
+        return int(totals["correct"].argmax()) + 1
 
     @classmethod
     def fit(cls, cases: Cases, settings: NetworkSettings, context: Context) -> Self:

@@ -107,7 +107,7 @@ def test_the_ablation_keeps_eyes_together_and_votes_by_scan(train):
     runs = [current_run(run.id) for run in runs]
     compared = compare_runs(runs)
     tables = {each.title: each.rows for each in compared.blocks() if isinstance(each, Table)}
-    assert {"cadnet", "cadnet (thickness_attention=False)"} < set(compared.results)
+    assert {"CADNet", "CADNet (no thickness attention)"} < set(compared.results)
     assert tables["Ablation of attention"][:, :2].n_unique() == 4
     assert tables["Accuracy, loss and time"]["Validation accuracy"].str.ends_with("%").all()
     assert set(tables["Models by scan"]["Scans"]) == {str(5 * runs[0].cases)}

@@ -114,7 +114,7 @@ def test_a_run_killed_at_random_moments_resumes_to_the_same_result(start, monkey
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")  # More cores would finish all folds at once.
     expected, chance = undisturbed(NETWORK), random.Random(8)
     run = submit(DEMO, NETWORK, "cpu")[0]
-    for units_done in (1, 3):
+    for units_done in (1, 7):  # While the epoch is chosen, and then among the fits.
         process = start()
         until(lambda wanted=units_done: len(list(run.folder.glob("unit*.safetensors"))) >= wanted)
         time.sleep(chance.uniform(0, 0.03))

@@ -12,6 +12,7 @@ from engine.models.base import Context
 from engine.models.catalogue import get_model, models_for
 from engine.models.networks import ProfileNetwork
 from engine.models.networks.rows import learnable
+from engine.training.cross_validation import make_choices
 from engine.training.decision import Decision
 from engine.training.folds import fold_seed, outer_folds
 
@@ -163,7 +164,7 @@ def test_published_picks_the_epoch_where_refitted_folds_score_best(name):
             correct[epochs - 1] += np.sum(model.predict(held_out).predicted == held_out.labels)
     assert model.decision == Decision()
     assert np.ptp(correct) > 0
-    chosen = ProfileNetwork.published_settings(shuffled, folds, settings, context)
+    chosen = make_choices(ProfileNetwork, settings, shuffled, folds, context)
     assert chosen == settings.replace(epochs=correct.argmax() + 1)
 
 
