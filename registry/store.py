@@ -18,6 +18,7 @@ import platformdirs
 import polars as pl
 from filelock import FileLock
 
+from engine import disk
 from engine.errors import InputError
 
 MIGRATIONS = sorted(Path(__file__).with_name("schema").glob("*.sql"))
@@ -138,7 +139,8 @@ def kept_open() -> Iterator[duckdb.DuckDBPyConnection]:
             finally:
                 _connection.reset(token)
         if path.with_name(_SCRUB_DUE).exists():
-            with suppress(*_STORAGE_FAULTS):  # With a full disk, a later transaction does it.
+            # With a full disk, or a file that another program holds, a later transaction does it.
+            with suppress(*_STORAGE_FAULTS, PermissionError):
                 _scrub(path)
 
 
@@ -171,7 +173,7 @@ def _scrub(path: Path) -> None:
         old.execute("CHECKPOINT")
         quoted = str(fresh).replace("'", "''")
         old.execute(f"ATTACH '{quoted}' AS fresh; COPY FROM DATABASE registry TO fresh; DETACH fresh")
-    path.with_name(_SCRUB_DUE).unlink()
+    disk.remove(path.with_name(_SCRUB_DUE))
 
 
 @contextmanager
@@ -179,12 +181,12 @@ def _replacing(path: Path) -> Iterator[Path]:
     """A file to write, which takes the database's place only once it is whole."""
     fresh = path.with_name("fresh.duckdb")
     for leftover in (fresh, log_of(fresh)):
-        leftover.unlink(missing_ok=True)
+        disk.remove(leftover)
     yield fresh
     if log_of(fresh).exists() or log_of(path).exists():
         raise duckdb.IOException("The database could not be closed whole. Is the disk full?")
     fresh.chmod(0o600)
-    fresh.replace(path)
+    disk.replace(fresh, path)
 
 
 def _migrate(connection: duckdb.DuckDBPyConnection) -> None:

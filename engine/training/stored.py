@@ -30,6 +30,5 @@ class Stored:
         return values / 255 if values.dtype == torch.uint8 else values
 
     def _read(self, rows: Tensor) -> Tensor:
-        # Copied one by one, since each mapped file stays open for as long as its array lives.
-        arrays = np.stack([np.array(self.arrays[row]) for row in rows.flatten().tolist()])
+        arrays = np.stack([self.arrays[row] for row in rows.flatten().tolist()])
         return torch.from_numpy(arrays).to(self.device).unflatten(0, rows.shape)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from engine import disk
 from engine.training.cross_validation import CHOICES, FINAL
 from engine.training.executors import Listener, Note
 from engine.training.search import Tried, from_numbers
@@ -29,7 +30,7 @@ class Journal(Listener):
         """Call this inside the transaction that starts the run, so that no cancelling is missed."""
         for path in self.run.folder.glob("progress*.jsonl"):
             if _notes(path)[-1]["done"] < 1:
-                path.unlink()
+                disk.remove(path)
         (self.run.folder / _WANTED).write_text(str(read_progress(self.run).done), encoding="utf-8")
 
     def hear(self, unit: int, note: Note) -> None:
@@ -59,7 +60,7 @@ class Progress:
 
 
 def ask_to_stop(run: Run) -> None:
-    (run.folder / _WANTED).unlink(missing_ok=True)
+    disk.remove(run.folder / _WANTED)
 
 
 def read_progress(run: Run) -> Progress:
@@ -83,7 +84,7 @@ def read_progress(run: Run) -> Progress:
         fits + sum(choosing.values())
     )
     seconds_left = None
-    with suppress(FileNotFoundError, ValueError):
+    with suppress(FileNotFoundError, PermissionError, ValueError):
         gained = done - float((run.folder / _WANTED).read_text(encoding="utf-8"))
         if run.status == "running" and run.started_at and gained > 0.02:
             seconds_left = (now() - run.started_at).total_seconds() * (1 - done) / gained
@@ -99,7 +100,7 @@ def read_progress(run: Run) -> Progress:
 def _notes(path: Path) -> list[Note]:
     """A line may be half written: by a worker that is at it now, was killed, or ran out of disk."""
     notes = [{"done": 0.0}]
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError, PermissionError):  # The second is Windows' word for being deleted.
         for line in path.read_bytes().splitlines():
             with suppress(ValueError):
                 notes.append(json.loads(line))

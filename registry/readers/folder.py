@@ -13,7 +13,8 @@ BITMAP_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 def entries(folder: Path) -> list[Path]:
     """What a folder holds, without hidden files and those that Excel keeps beside an open workbook."""
     try:
-        return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$", "__MACOSX")))
+        hidden = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
+        return sorted((path for path in folder.iterdir() if not path.name.startswith(hidden)), key=str)
     except OSError as error:
         raise InputError(f"{folder} cannot be read: {error.strerror}.") from None
 
