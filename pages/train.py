@@ -42,12 +42,15 @@ variables = visible(list_variables(dataset.name), task)
 with choice:
     entries = {entry.name: entry for entry in models_for(task.name)}
     first_choice = list(entries).index(task.default_model)
+    titles = {
+        name: each.title + " (recommended)" * (name == task.default_model) for name, each in entries.items()
+    }
     entry = entries[
         st.selectbox(
             "Model",
             entries,
             first_choice,
-            lambda name: entries[name].title + " (recommended)" * (name == task.default_model),
+            titles.__getitem__,
             key=f"model {task.name}",
             help="To try several on the same folds, use the Compare page.",
         )

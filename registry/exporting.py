@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from registry.cohorts import Cohort, case_table
+from registry.cohorts import Cohort
 from registry.datasets import get_dataset
 from registry.profiles import load_profiles
+from registry.queries import case_table
 from registry.store import transaction
 from registry.variables import Level, list_variables
 

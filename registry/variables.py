@@ -42,12 +42,13 @@ class Variable:
         ['FFR', 'Body weight', 'pH', 'LDL on statin', 'NT proBNP']
         """
         spaced = self.name.removesuffix(f"_{plain(self.unit)}").replace("_", " ")
-        known = self.level == "eye" or self.name not in fields.SCAN_FIELDS
+        if self.name in fields.TITLES and (self.level == "eye" or self.name not in fields.SCAN_FIELDS):
+            return fields.TITLES[self.name]
         if spaced.islower():
             spaced = " ".join(
                 _ABBREVIATIONS.get(word.lower(), word) for word in spaced.capitalize().split(" ")
             )
-        return fields.TITLES.get(self.name * known) or spaced
+        return spaced
 
     @property
     def title(self) -> str:

@@ -13,6 +13,10 @@ ACROSS_CENTRES = (
     "Whole groups were held out, so read the AUC within centres. The pooled AUC also compares patients of "
     "different groups, and is distorted where their prevalences differ."
 )
+BELOW_CHANCE = (
+    "An AUC under 0.5 most often means that the model has learnt nothing, and not that its scores are reversed: "
+    "holding out a positive case leaves fewer to train on, which lowers that case's score."
+)
 OPTIMISTIC = "Optimistic: the published protocol may choose with the held-out results in sight."
 
 

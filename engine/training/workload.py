@@ -23,6 +23,8 @@ _SECONDS_A_STEP = 2e-3
 _BACKBONE_PRODUCTS_A_PIXEL = 1e5
 _UNET_PASSES_A_STEP = 8 * 8
 """Eight pictures, each about eight times the work of the U-Net's way down."""
+_PASSES_TO_EXPLAIN = 64 * 3
+"""The steps of integrated gradients, in double precision."""
 _SECONDS_OF_A_QUICK_FIT = 0.08
 _SECONDS_A_MEMBER = 0.1
 
@@ -32,7 +34,12 @@ def fit_seconds(
 ) -> float:
     """Of one fold, with the search that `nested` makes inside it."""
     if isinstance(settings, NetworkSettings):
-        seconds = _training(settings, len(cases), *_profile_network(settings), device)
+        seconds = _training(settings, len(cases), *(work := _profile_network(settings)), device)
+        if (
+            settings.design.wide and settings.architecture != "ann"
+        ):  # Too large to keep, so it explains at once.
+            held_out = len(cases) / (settings.folds or len(set(cases.patient_ids)))
+            seconds += held_out * _PASSES_TO_EXPLAIN * settings.members * _row(*work, device)
     elif isinstance(settings, ImageSettings) and cases.images:
         views = int(cases.images.present.sum()) if settings.retinal else len(cases)
         seconds = _training(settings, views, *_image_network(settings), device)

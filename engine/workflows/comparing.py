@@ -37,6 +37,7 @@ def submit_set(
     preset: str = "quick",
     variable_sets: Sequence[Sequence[str] | None] = (None,),
     seed: int = 0,
+    protocol: str = "nested",
 ) -> tuple[list[Run], list[str]]:
     """Each model, on each set of variables if it reads any, with the first model's number of folds.
 
@@ -44,7 +45,7 @@ def submit_set(
     """
     folds = {"folds": RunSpec.choose(task, models[0], preset).settings.folds}
     specs = [
-        RunSpec.choose(task, model, preset, seed=seed, changes=folds, variables=variables)
+        RunSpec.choose(task, model, preset, protocol, seed, folds, variables)
         for model in models
         for variables in (variable_sets if "variables" in get_model(model, task).family.inputs else [None])
     ]

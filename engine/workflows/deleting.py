@@ -8,9 +8,10 @@ from engine.errors import InputError
 from engine.training.array_cache import forget
 from engine.workflows.run_files import load_snapshot
 from engine.workflows.saved_models import loaded_ids, loaded_path
-from registry import cohorts, datasets, files, runs
+from registry import datasets, files, runs, saved_cohorts
 from registry.cohorts import Cohort, Condition
 from registry.observations import settle
+from registry.queries import count_cases
 from registry.store import transaction
 
 
@@ -55,9 +56,9 @@ def of_dataset(name: str) -> Deletion:
 
 
 def of_cohort(dataset: str, name: str) -> Deletion:
-    cohort = cohorts.get_cohort(dataset, name)
+    cohort = saved_cohorts.get_cohort(dataset, name)
     return Deletion(
-        f"cohort {name!r} (its patients and runs stay)", list, lambda: cohorts.remove_cohort(cohort)
+        f"cohort {name!r} (its patients and runs stay)", list, lambda: saved_cohorts.remove_cohort(cohort)
     )
 
 
@@ -65,7 +66,7 @@ def of_patient(dataset: str, patient_id: str) -> Deletion:
     """A model holds something of everyone it trained on, so their runs go too."""
     datasets.get_dataset(dataset)
     alone = Cohort(dataset, (Condition("patient_id", "=", (patient_id,)),))
-    if not (cohorts.count_cases(alone, "patient")[0] or _runs_with(dataset, patient_id)):
+    if not (count_cases(alone, "patient")[0] or _runs_with(dataset, patient_id)):
         raise InputError(f"Dataset {dataset!r} has no patient {patient_id!r}.")
 
     def remove() -> None:

@@ -10,8 +10,9 @@ from engine.evaluation.predictions import HeldOut
 from engine.reporting.tables import characteristics
 from engine.tasks import Task, perfusion_labels
 from engine.workflows.selecting import to_array, to_plain
-from registry.cohorts import Cohort, case_table
+from registry.cohorts import Cohort
 from registry.labels import outcome_rule
+from registry.queries import case_table
 from registry.readers.roles import FREE_TEXT
 from registry.store import transaction
 from registry.variables import Level, Variable, list_variables

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from engine.reporting.figures.cohort import bin_width
-from registry.cohorts import Cohort, tally, value_range
+from registry.cohorts import Cohort
+from registry.queries import tally, value_range
 from registry.store import transaction
 from registry.variables import Level, Variable
 

@@ -10,10 +10,11 @@ from engine.training.outcome_leaks import GIVES_AWAY, find_leaks
 from engine.workflows.scans import sweep
 from engine.workflows.selecting import tasks_of, to_array, to_plain, visible
 from registry import datasets, files
-from registry.cohorts import Cohort, case_table
+from registry.cohorts import Cohort
 from registry.importing import Summary, store_study
 from registry.intake import Spacings, Watch, take_in
 from registry.labels import outcome_rule
+from registry.queries import case_table
 from registry.readers.options import ImportOptions
 from registry.readers.scans.decoding import Imaging
 from registry.readers.study import read_study

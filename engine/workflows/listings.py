@@ -12,9 +12,10 @@ from engine.models.catalogue import CATALOGUE, models_for
 from engine.tasks import TASKS
 from engine.workflows.run_files import spec_of
 from engine.workflows.selecting import tasks_of
-from registry.cohorts import count_cases, list_cohorts
 from registry.datasets import get_dataset, list_datasets
+from registry.queries import count_cases
 from registry.runs import Run
+from registry.saved_cohorts import list_cohorts
 from registry.store import transaction
 from registry.variables import list_variables
 

@@ -17,7 +17,7 @@ from engine.evaluation.subgroups import Subgroup, subgroups
 from engine.models.catalogue import get_model
 from engine.models.labelling import describe_labels
 from engine.reporting.predictions import predictions_table
-from engine.reporting.text import ACROSS_CENTRES, OPTIMISTIC, SHARED_PHYSICS, SIMULATED
+from engine.reporting.text import ACROSS_CENTRES, BELOW_CHANCE, OPTIMISTIC, SHARED_PHYSICS, SIMULATED
 from engine.spec import RunSpec
 from engine.tasks import GRAY_ZONE, Task, get_task
 from engine.training.outcome_leaks import GIVES_AWAY
@@ -123,6 +123,7 @@ class Results(Scores):
             OPTIMISTIC: self.spec.protocol == "published",
             stale: self.run.stale,
             ACROSS_CENTRES: "auc_within" in self.summary,
+            BELOW_CHANCE: bool((auc := self.summary["auc"]) and auc.value < 0.45),
         }
         return [caveat for caveat, applies in conditions.items() if applies]
 

@@ -13,8 +13,9 @@ from engine.errors import InputError
 from engine.spec import RunSpec
 from engine.tasks import RESPONSE_THRESHOLD, TASKS, Task, get_task, perfusion_labels
 from engine.workflows.scans import readable_scans, repeated_patients, to_images
-from registry.cohorts import MISSING, Cohort, Condition, case_table, count_cases
+from registry.cohorts import MISSING, Cohort, Condition
 from registry.profiles import resampled_profiles
+from registry.queries import case_table, count_cases
 from registry.store import transaction
 from registry.variables import Variable, find_variable, list_variables
 

@@ -12,9 +12,11 @@ from engine.workflows.run_files import spec_of
 from engine.workflows.selecting import tasks_of
 from engine.workflows.training import current_runs
 from pages.parts.text import escape, show_title
-from registry.cohorts import Cohort, check_cohort, list_cohorts
+from registry.cohorts import Cohort
 from registry.datasets import Dataset, list_datasets
+from registry.queries import check_cohort
 from registry.runs import Run
+from registry.saved_cohorts import list_cohorts
 
 
 def remembered(name: str) -> str | None:

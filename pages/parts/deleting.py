@@ -6,7 +6,8 @@ from engine.errors import InputError
 from engine.workflows import deleting
 from pages.parts.choices import set_cohort
 from pages.parts.text import escape
-from registry.cohorts import Cohort, list_cohorts
+from registry.cohorts import Cohort
+from registry.saved_cohorts import list_cohorts
 
 
 @st.dialog("Delete for good")

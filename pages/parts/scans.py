@@ -14,7 +14,8 @@ from engine.reporting import pictures
 from engine.reporting.explanations import METHOD_TITLES, explanation_words
 from engine.workflows.scans import gallery, to_images
 from pages.parts.text import escape, show_table
-from registry.cohorts import Cohort, case_table
+from registry.cohorts import Cohort
+from registry.queries import case_table
 from registry.variables import Level, Variable
 
 ACROSS, ON_A_PAGE = 6, 24

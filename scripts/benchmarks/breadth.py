@@ -64,7 +64,7 @@ class Bench:
         threading.Thread(target=watch).start()
         started = time.perf_counter()
         outcome = subprocess.run(
-            [*CORONET, *map(str, arguments)], env=self.environment, capture_output=True, text=True
+            [*CORONET, *map(str, arguments)], env=self.environment, capture_output=True, encoding="utf-8"
         )
         done.set()
         seconds = time.perf_counter() - started
@@ -82,7 +82,9 @@ class Bench:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
         serving = [*CORONET, "serve", "--port", str(port)]
-        with subprocess.Popen(serving, env=self.environment, stdout=subprocess.PIPE, text=True) as server:
+        with subprocess.Popen(
+            serving, env=self.environment, stdout=subprocess.PIPE, encoding="utf-8"
+        ) as server:
             try:
                 next(line for line in server.stdout or () if "URL" in line)
                 with sync_playwright() as playwright:

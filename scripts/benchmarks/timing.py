@@ -49,7 +49,7 @@ def time_script(script: str, *arguments: Path | str, repeats: int = 1) -> Timing
                 env=os.environ | {"CORONET_HOME": home},
                 capture_output=True,
                 check=True,
-                text=True,
+                encoding="utf-8",
             ).stdout
             walls.append(time.perf_counter() - wall)
             cpus.append(sum(os.times()[2:4]) - cpu)

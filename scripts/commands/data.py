@@ -130,13 +130,13 @@ def save_cohort(
     ] = None,
 ) -> None:
     """Save the cases that meet all the conditions as a cohort."""
-    from registry import cohorts
+    from registry.cohorts import Cohort, Condition
+    from registry.queries import count_cases
+    from registry.saved_cohorts import save_cohort
 
-    chosen = cohorts.Cohort(dataset, tuple(map(cohorts.Condition.parse, where or ())), name)
-    cohorts.save_cohort(chosen)
-    patients, lesions, eyes = (
-        cohorts.count_cases(chosen, level)[0] for level in ("patient", "lesion", "eye")
-    )
+    chosen = Cohort(dataset, tuple(map(Condition.parse, where or ())), name)
+    save_cohort(chosen)
+    patients, lesions, eyes = (count_cases(chosen, level)[0] for level in ("patient", "lesion", "eye"))
     print(
         f"{name}: {patients} patients"
         + f", {lesions} lesions" * bool(lesions)

@@ -54,6 +54,7 @@ def train_set(
         typer.Option(help="One set of variables or groups, A,B or all. Repeat it for another."),
     ] = None,
     preset: Annotated[str, typer.Option(help="quick, full or paper.")] = "quick",
+    protocol: Annotated[str, typer.Option(help="nested, or published (optimistic).")] = "nested",
     seed: int = 0,
     splits: SplitsOption = None,
     as_json: JsonOption = False,
@@ -62,11 +63,11 @@ def train_set(
     from engine.models.catalogue import models_for
     from engine.tasks import get_task
     from engine.workflows.comparing import submit_set
-    from registry.cohorts import get_cohort
+    from registry.saved_cohorts import get_cohort
 
     names = listed(models) or [entry.name for entry in models_for(get_task(task).name)]
     sets = [None if each == "all" else listed(each) for each in variables or ["all"]]
-    runs, refusals = submit_set(get_cohort(dataset, cohort), task, names, preset, sets, seed)
+    runs, refusals = submit_set(get_cohort(dataset, cohort), task, names, preset, sets, seed, protocol)
     for refusal in refusals:
         tell(refusal)
     _compare(_wait(runs), None, splits, as_json)

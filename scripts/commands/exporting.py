@@ -60,7 +60,7 @@ def predictions(run: RunArgument) -> None:
 
 
 def _print_cases(dataset: str, cohort: str | None, level: "Level") -> None:
-    from registry.cohorts import get_cohort
     from registry.exporting import cases_csv
+    from registry.saved_cohorts import get_cohort
 
     print(cases_csv(get_cohort(dataset, cohort), level), end="")

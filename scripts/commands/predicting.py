@@ -32,7 +32,7 @@ def predict(
     from engine.reporting.text import estimate_text
     from engine.workflows import predicting, results
     from engine.workflows.saved_models import get_saved_model
-    from registry.cohorts import get_cohort
+    from registry.saved_cohorts import get_cohort
 
     targets, chosen = Targets(sensitivity, specificity), get_cohort(dataset, cohort)
     found = predicting.predict(get_saved_model(run), chosen)

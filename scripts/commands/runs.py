@@ -44,7 +44,7 @@ def train(
     """Train and cross-validate a model, or fetch the same run from the cache, or resume it."""
     from engine.spec import RunSpec
     from engine.workflows.training import submit
-    from registry.cohorts import get_cohort
+    from registry.saved_cohorts import get_cohort
 
     changed = dict(pairs(changes, "--set", "KEY=VALUE"))
     spec = RunSpec.choose(task, model, preset, protocol, seed, changed, listed(variables) or None)

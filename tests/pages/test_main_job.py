@@ -2,8 +2,9 @@ import re
 
 from playwright.sync_api import expect
 
-from registry.cohorts import count_cases, get_cohort
+from registry.queries import count_cases
 from registry.runs import list_runs
+from registry.saved_cohorts import get_cohort
 
 
 def test_filter_train_read_and_explain(dashboard, coronet):
@@ -41,7 +42,7 @@ def test_filter_train_read_and_explain(dashboard, coronet):
     dashboard.shows(f"{run.summary['auc']:.3f}")
     expect(page.get_by_role("cell", name="not estimable").first).to_be_visible()
     dashboard.press("Training", role="tab")
-    dashboard.shows("The members of the ensemble")
+    dashboard.shows("Spread of the ensemble's members")
 
     dashboard.press("Cases", role="tab")
     page.get_by_test_id("stDataFrame").click(position={"x": 60, "y": 90})

@@ -1,7 +1,8 @@
 import polars as pl
 import pytest
 
-from registry.cohorts import Cohort, Condition, case_table, count_cases, tally
+from registry.cohorts import Cohort, Condition
+from registry.queries import case_table, count_cases, tally
 from registry.variables import find_variable, list_variables
 
 

@@ -14,9 +14,10 @@ import pytest
 from engine.errors import InputError
 from engine.workflows.importing import import_study
 from registry import store
-from registry.cohorts import Cohort, case_table
+from registry.cohorts import Cohort
 from registry.datasets import list_datasets, touch
 from registry.profiles import load_profiles, resampled_profiles
+from registry.queries import case_table
 from registry.readers.options import ImportOptions
 from registry.variables import list_variables
 

@@ -4,10 +4,11 @@ import pytest
 
 from engine.errors import InputError
 from engine.workflows.importing import import_study
-from registry.cohorts import Cohort, case_table
+from registry.cohorts import Cohort
 from registry.datasets import get_dataset
 from registry.exporting import profiles_csv
 from registry.profiles import load_profiles, resampled_profiles
+from registry.queries import case_table
 from registry.readers.options import ImportOptions
 from registry.reviewing import Review, review_queue
 from registry.variables import list_variables

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from registry.cohorts import Cohort, case_table
+from registry.cohorts import Cohort
+from registry.queries import case_table
 from registry.variables import list_variables
 
 UCI_COLUMNS = "age,sex,cp,trestbps,chol,fbs,restecg,thalach,exang,oldpeak,slope,ca,thal,num"

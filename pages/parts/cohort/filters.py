@@ -6,7 +6,8 @@ import streamlit as st
 
 from pages.parts.choices import cohort_version, current_cohort, set_cohort
 from pages.parts.text import escape
-from registry.cohorts import MISSING, Cohort, Condition, categories, value_range
+from registry.cohorts import MISSING, Cohort, Condition
+from registry.queries import categories, value_range
 from registry.variables import Variable, titles
 
 _BOUNDS = ({">=": "From", ">": "Over"}, {"<=": "Up to", "<": "Under"})

@@ -6,9 +6,11 @@ import streamlit as st
 
 from pages.parts.choices import go_to, set_cohort
 from pages.parts.text import escape, mark_simulated, offer_csv
-from registry.cohorts import Cohort, count_cases, save_cohort
+from registry.cohorts import Cohort
 from registry.datasets import Dataset
 from registry.exporting import cases_csv
+from registry.queries import count_cases
+from registry.saved_cohorts import save_cohort
 from registry.variables import Level
 
 

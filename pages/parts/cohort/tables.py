@@ -8,7 +8,8 @@ from engine.tasks import Task
 from engine.workflows.describing import table_one
 from pages.parts.lumen import show_lumen
 from pages.parts.text import escape, show_table
-from registry.cohorts import Cohort, case_table
+from registry.cohorts import Cohort
+from registry.queries import case_table
 from registry.variables import Level, Variable, titles
 
 

@@ -282,7 +282,7 @@ def test_deleting_frees_pictures_and_what_was_made_of_them(draw, tmp_path, home)
 
 def test_real_spect_volumes_import_and_show_but_are_refused(data, coronet):
     from engine.workflows.scans import gallery, to_images
-    from registry.cohorts import case_table
+    from registry.queries import case_table
 
     assert "images 3 read" in coronet("import", data / "spect-volumes", "--dataset", "d").out
     case_ids = case_table(Cohort("d"), "patient", [])["case_id"]
