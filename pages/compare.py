@@ -3,8 +3,9 @@
 import streamlit as st
 
 from engine.reporting.sections import Caution
-from engine.workflows.comparing import compare_runs, name_runs
-from engine.workflows.image_studies import labels_differ, sweep_blocks
+from engine.workflows.comparing import compare_runs
+from engine.workflows.dme_experiments import labels_differ, sweep_blocks
+from engine.workflows.naming import name_runs
 from engine.workflows.results import load_results
 from engine.workflows.run_files import spec_of
 from engine.workflows.training import current_runs

@@ -1,6 +1,6 @@
 """Training a set of models on the same folds, and comparing runs on the cases they share."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -12,81 +12,18 @@ from engine.errors import InputError
 from engine.evaluation import comparison as paired
 from engine.evaluation.metrics import Summary, mean_fold_auc, pooled_auc
 from engine.evaluation.predictions import HeldOut
-from engine.models.catalogue import get_model
 from engine.reporting import comparison as content
 from engine.reporting import training
 from engine.reporting.evidence import counted
 from engine.reporting.sections import Block, Caution
-from engine.reporting.text import setting_text
-from engine.spec import RunSpec
 from engine.tasks import Task
 from engine.workflows import analyses
-from engine.workflows.image_studies import ablation_blocks, labels_differ, side_by_side
+from engine.workflows.dme_experiments import ablation_blocks, labels_differ
+from engine.workflows.image_studies import side_by_side
+from engine.workflows.naming import name_runs
 from engine.workflows.results import Results, all_metrics, as_json, load_results
-from engine.workflows.run_files import spec_of
-from engine.workflows.training import submit
-from registry.cohorts import Cohort
 from registry.runs import Run
 from registry.store import transaction
-
-
-def submit_set(
-    cohort: Cohort,
-    task: str,
-    models: Sequence[str],
-    preset: str = "quick",
-    variable_sets: Sequence[Sequence[str] | None] = (None,),
-    seed: int = 0,
-    protocol: str = "nested",
-) -> tuple[list[Run], list[str]]:
-    """Each model, on each set of variables if it reads any, with the first model's number of folds.
-
-    Returns the runs, and why any was refused: one model that cannot use the cases does not stop the others.
-    """
-    folds = {"folds": RunSpec.choose(task, models[0], preset).settings.folds}
-    specs = [
-        RunSpec.choose(task, model, preset, protocol, seed, folds, variables)
-        for model in models
-        for variables in (variable_sets if "variables" in get_model(model, task).family.inputs else [None])
-    ]
-    return submit_all(cohort, specs)
-
-
-def submit_all(cohort: Cohort, specs: Sequence[RunSpec]) -> tuple[list[Run], list[str]]:
-    found, refusals = {}, []
-    for spec in sorted(specs, key=lambda spec: not spec.entry.family.quick_to_fit):
-        try:
-            run = submit(cohort, spec)[0]
-            found[run.id] = run
-        except InputError as error:
-            refusals.append(f"{spec.model} was not trained. {error}")
-    if not found:
-        raise InputError(refusals[0])
-    return list(found.values()), refusals
-
-
-def name_runs(runs: Sequence[Run], titled: bool = True) -> dict[str, str]:
-    """A distinct name for each run's id: its model's title or name, and the choices in which the runs differ."""
-    said = setting_text if titled else "{}={}".format
-    changes = [
-        [said(name, value) for name, value in spec_of(run).changes.items() if name != "folds"] for run in runs
-    ]
-    common = set.intersection(*map(set, changes)) if changes else set()
-    choices = {
-        run.id: _choices(run, [each for each in own if each not in common])
-        for run, own in zip(runs, changes, strict=True)
-    }
-    kinds = {kind for own in choices.values() for kind in own}
-    varied = {kind for kind in kinds if len({own[kind] for own in choices.values() if kind in own}) > 1}
-    names = {}
-    for run in runs:
-        spec = spec_of(run)
-        details = [words for kind, words in choices[run.id].items() if kind in varied and words]
-        details += ["published, optimistic"] * (spec.protocol == "published")
-        model = spec.entry.title if titled else spec.model
-        names[run.id] = f"{model} ({', '.join(details)})" if details else model
-    counts = Counter(names.values())
-    return {run_id: name if counts[name] == 1 else f"{name} {run_id}" for run_id, name in names.items()}
 
 
 @dataclass(frozen=True)
@@ -242,21 +179,6 @@ def incomparable(runs: Sequence[Run]) -> str:
                     f"Runs {first.id} and {run.id} cannot be compared: their {what} differ ({one}, {other})."
                 )
     return ""
-
-
-def _choices(run: Run, changes: Sequence[str]) -> dict[str, str]:
-    spec = spec_of(run)
-    choices = {
-        "cohort": run.cohort.title,
-        "preset": spec.preset,
-        "seed": f"seed {spec.seed}",
-        "folds": f"{run.summary['folds']} folds",
-        "changes": ", ".join(changes),
-    }
-    if "variables" in spec.entry.family.inputs:
-        chosen = spec.variables or ["all variables"]
-        choices["variables"] = " + ".join(chosen) if len(chosen) <= 3 else f"{len(chosen)} variables"
-    return choices
 
 
 def _same_folds(first: HeldOut, other: HeldOut) -> bool:

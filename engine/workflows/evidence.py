@@ -12,7 +12,7 @@ from engine.reporting.comparison import against, differences
 from engine.reporting.sections import Block, Caution, Table
 from engine.reporting.tables import spread_table
 from engine.workflows.analyses import held_out_of, scores_of
-from engine.workflows.comparing import name_runs
+from engine.workflows.naming import name_runs
 from engine.workflows.progress import read_progress
 from engine.workflows.results import Results, Scores, as_json
 from registry.runs import Run

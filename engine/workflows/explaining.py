@@ -4,7 +4,10 @@ import numpy as np
 
 from engine.cases import Cases
 from engine.errors import InputError
-from engine.models.base import Explanation
+from engine.models.base import Explanation, Model
+from engine.models.images import CadNet
+from engine.models.images.model import ImageNetwork
+from engine.models.images.views import Views
 from engine.workflows.run_files import (
     Explanations,
     explanations_path,
@@ -29,8 +32,10 @@ def find_case(run: Run, cases: Cases, case_id: str) -> int:
     raise InputError(f"Run {run.id} has no case {case_id!r}. Its cases are named like {cases.case_ids[0]}.")
 
 
-def explain_case(run: Run, case_id: str, method: str | None = None) -> tuple[Cases, Explanation]:
-    """The case as the run saw it, and its explanation."""
+def explain_case(
+    run: Run, case_id: str, method: str | None = None, target: int | None = None
+) -> tuple[Cases, Explanation]:
+    """The case as the run saw it, and its explanation. Of pictures, `target` chooses the class."""
     methods = spec_of(run).entry.family.methods
     if (method := method or methods[0]) not in methods:
         raise InputError(f"This model has no explanation {method!r}. It has: {', '.join(methods)}.")
@@ -38,8 +43,8 @@ def explain_case(run: Run, case_id: str, method: str | None = None) -> tuple[Cas
     position = find_case(run, snapshot.cases, case_id)
     case, fold = snapshot.cases.take([position]), int(snapshot.folds[position])
     if (path := explanations_path(run, fold, method)).exists():
-        return case, Explanations.load(path).by_case[case.case_ids[0]]
-    return case, load_model(run, fold).explain(case.unlabelled(), method)[0]
+        return case, _for_class(Explanations.load(path).by_case[case.case_ids[0]], target, case.classes)
+    return case, explain_with(load_model(run, fold), case.unlabelled(), method, target)
 
 
 def explain_fold(run: Run, fold: int, method: str) -> dict[str, Explanation]:
@@ -54,3 +59,44 @@ def explain_fold(run: Run, fold: int, method: str) -> dict[str, Explanation]:
         explanations = model.survey(cases) if method == SURVEY else model.explain(cases, method)
         Explanations(by_case=dict(zip(cases.case_ids.tolist(), explanations, strict=True))).save(path)
     return Explanations.load(path).by_case
+
+
+def class_number(classes: tuple[str, ...], name: str | None) -> int | None:
+    known = [each.casefold() for each in classes]
+    if name and name.casefold() not in known:
+        raise InputError(f"This run has no class {name!r}. It has: {', '.join(classes)}.")
+    return known.index(name.casefold()) if name else None
+
+
+def _for_class(explanation: Explanation, target: int | None, classes: tuple[str, ...]) -> Explanation:
+    """Of a model too large to keep, only its usual class is left. Of two, the other is its mirror."""
+    if target in (None, explanation.target):
+        return explanation
+    if len(classes) > 2 or not explanation.maps:
+        kept = classes[explanation.target]
+        raise InputError(
+            f"This run's fold models were too large to keep, so it explains this case only for {kept}."
+        )
+    return explanation.replace(
+        target=target,
+        maps=tuple(-each for each in explanation.maps),
+        output=-explanation.output,
+        baseline=explanation.baseline and -explanation.baseline,
+    )
+
+
+def explain_with(model: Model, case: Cases, method: str, target: int | None) -> Explanation:
+    if isinstance(model, ImageNetwork):
+        return model.explain(case, method, target=target)[0]
+    if target is not None:
+        raise InputError("Only a network that reads pictures explains a chosen class.")
+    return model.explain(case, method)[0]
+
+
+def found_masks(model: Model, case: Cases) -> list[np.ndarray]:
+    """The retina in each of a case's scans, as the model's U-Net finds it. Empty if it has none."""
+    if not isinstance(model, CadNet) or model.retina is None:
+        return []
+    views = Views(case, retinal=True)
+    masks = model.retina.masks(views, model.settings.image_size, "cpu", lambda done: None)
+    return views.maps_by_scan(0, masks[..., 0] / 255)

@@ -1,33 +1,30 @@
 """Scoring a cohort with a finished model. Where the cohort has labels, that is external validation."""
 
-import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from engine.cases import UNLABELLED, Cases, Variable
+from engine.cases import UNLABELLED, Cases
 from engine.errors import InputError
 from engine.evaluation.predictions import HeldOut
 from engine.evaluation.triage import Targets, triage
 from engine.physiology.reference import ends_in_disease
 from engine.reporting.predictions import predictions_table
 from engine.reporting.text import SHARED_PHYSICS, SIMULATED
-from engine.spec import RunSpec
-from engine.tasks import get_task
 from engine.training.cross_validation import gather
-from engine.training.familiarity import FAR_MORE, Usual
+from engine.training.familiarity import FAR_MORE
+from engine.workflows.matching import matched_variables
 from engine.workflows.results import Scores
 from engine.workflows.run_files import load_snapshot
 from engine.workflows.saved_models import SavedModel
-from engine.workflows.selecting import OUTSIDE, select, tasks_of, to_array, values_of, visible
+from engine.workflows.selecting import OUTSIDE, select, tasks_of
 from engine.workflows.training import current_runs, submit
 from registry.cohorts import Cohort
 from registry.datasets import Dataset, get_dataset
 from registry.exporting import to_csv
 from registry.runs import Run
 from registry.store import transaction
-from registry.variables import list_variables, match_variable
 
 UNCALIBRATED = (
     "Uncalibrated: this model has seen no measured FFR, so its scores and intervals rest on its priors."
@@ -130,7 +127,7 @@ def predict(saved: SavedModel, cohort: Cohort) -> Predictions:
     with transaction():
         dataset, run = get_dataset(cohort.dataset), next(iter(current_runs(id=saved.id)), None)
         selection = select(cohort, saved.spec.replace(variables=()), labelled=False, classes=saved.classes)
-        variables, unusable = _matched(
+        variables, unusable = matched_variables(
             dataset.name, saved.spec, familiar.variables if familiar else (), selection.cases
         )
     cases = selection.cases.replace(variables=variables)
@@ -172,53 +169,3 @@ def retrain_on_shared(predictions: Predictions) -> Run:
         )
     shared = tuple(each.name for each in predictions.cases.variables if each.name not in predictions.lacking)
     return submit(run.cohort, predictions.saved.spec.replace(variables=shared), run.device)[0]
-
-
-def _matched(
-    dataset: str, spec: RunSpec, wanted: tuple[Usual, ...], cases: Cases
-) -> tuple[tuple[Variable, ...], dict[str, str]]:
-    """The model's variables under its names, types and spellings; and why some are left wholly missing."""
-    task = get_task(spec.task)
-    known = [each for each in visible(list_variables(dataset), task) if each.role != "label"]
-    bare = {each.name: replace(each, name=_without_unit(each.name)) for each in known}
-    sources = {}
-    for usual in wanted:
-        twins = [each for each in known if match_variable([bare[each.name]], _without_unit(usual.name))]
-        # Two different units are never taken for one variable.
-        twins = [each for each in twins if each == bare[each.name] or usual.name == _without_unit(usual.name)]
-        if source := match_variable(known, usual.name) or (twins[0] if len(twins) == 1 else None):
-            if usual.kind == "number" and source.kind == "category":
-                raise InputError(f"{source.name!r} was a number in training, and here it holds categories.")
-            yes_no = (
-                source.kind == "yes-no" and set(usual.levels) <= {"yes", "no"} and usual.kind == "category"
-            )
-            sources[usual.name] = source if yes_no else replace(source, kind=usual.kind)
-    table = values_of(dataset, task, list(sources.values()), cases.case_ids)
-    variables, unusable = [], {}
-    for usual in wanted:
-        values = nothing = np.full(len(cases), np.nan if usual.kind == "number" else "")
-        if not (source := sources.get(usual.name)):
-            unusable[usual.name] = f"{usual.name} is absent"
-        elif usual.kind == "number":
-            values = to_array(table[source.name])
-        else:
-            spelling = {level.casefold(): level for level in usual.levels} | {
-                level: level for level in usual.levels
-            }
-            given = table[source.name].fill_null("")
-            values = np.array(
-                [spelling.get(text) or spelling.get(text.casefold(), text) for text in given], dtype=str
-            )
-            if 2 * np.isin(values, usual.levels).sum() < np.sum(values != "") and usual.levels:
-                unusable[usual.name] = (
-                    f"{usual.name} has other categories than {', '.join(usual.levels[:6])} (recode it at import)"
-                )
-                values = nothing
-        variables.append(
-            Variable(name=usual.name, kind=usual.kind, values=values, unit=source.unit if source else "")
-        )
-    return tuple(variables), unusable
-
-
-def _without_unit(name: str) -> str:
-    return re.sub(r"\s*[(\[][^()\[\]]*[)\]]$", "", name) or name

@@ -10,8 +10,9 @@ from engine import __version__
 from engine.errors import InputError
 from engine.reporting.document import PAGE, SIGNATURE, WORKBOOK, report_files
 from engine.reporting.sections import Block, Caution, Chapter
-from engine.workflows.comparing import compare_runs, incomparable, name_runs
-from engine.workflows.image_studies import labels_differ, sweep_blocks
+from engine.workflows.comparing import compare_runs, incomparable
+from engine.workflows.dme_experiments import labels_differ, sweep_blocks
+from engine.workflows.naming import name_runs
 from engine.workflows.results import Results, load_results
 from engine.workflows.run_chapter import marks_of, run_chapter
 from registry.runs import Run

@@ -1,6 +1,5 @@
 """One run's chapter of a report."""
 
-import numpy as np
 import polars as pl
 
 from engine.evaluation.intervals import variance_inflation
@@ -8,20 +7,18 @@ from engine.evaluation.metrics import mean_fold_auc
 from engine.evaluation.triage import Targets
 from engine.reporting import evidence as content
 from engine.reporting.checklist import checklist
-from engine.reporting.figures.evidence import flow_diagram
 from engine.reporting.figures.performance import forest
 from engine.reporting.sections import Block, Caution, Chapter, Command, Figure, Table
 from engine.reporting.tables import pairs_table, subgroup_table
 from engine.reporting.text import METRICS, estimate_text, value_text
 from engine.training.cross_validation import FINAL
 from engine.workflows import analyses, evidence
-from engine.workflows.describing import table_one
 from engine.workflows.image_studies import image_sections
 from engine.workflows.inspecting import reliance_sections
+from engine.workflows.participants import class_counts, participants
 from engine.workflows.provenance import provenance, repeating_text
 from engine.workflows.results import Results
 from engine.workflows.run_files import load_model
-from registry.cohorts import Cohort
 from registry.labels import outcome_rule
 from registry.variables import titles
 
@@ -39,7 +36,7 @@ def run_chapter(results: Results, name: str, described_in: str = "") -> Chapter:
     sections: dict[str, list[Block]] = {
         "Summary": [*map(Caution, results.caveats), _headline(results), *evidence.few_events(results)],
         "Methods": [*_data(results), *_variables(results), results.methods(), _statistics(results)],
-        "Participants": [_flow(results), *_characteristics(results, described_in), _missing(results)],
+        "Participants": participants(results, described_in),
         "Performance": [
             *content.performance(models, results.summaries, classes=not results.task.modality),
             *evidence.against_baselines(results),
@@ -134,59 +131,6 @@ def _statistics(results: Results) -> str:
     )
 
 
-def _classes(results: Results) -> str:
-    held_out = results.held_out
-    counts = np.bincount(held_out.labels, minlength=len(held_out.classes))
-    return "; ".join(f"{name}: {count}" for name, count in zip(held_out.classes, counts, strict=True))
-
-
-def _flow(results: Results) -> Figure:
-    run, task = results.run, results.task
-    (_, left), *exclusions = run.summary["flow"].items()
-    steps, words = [], f"{left} {task.level}s in the dataset"
-    for reason, count in exclusions:
-        if count:
-            steps.append((words, f"{count} {reason}"))
-            words = f"{(left := left - count)} {task.level}s"
-    if not steps:
-        steps.append((words, "none left out"))
-    of_patients = f" of {run.patients} patients" * (task.level != "patient")
-    steps.append((f"{run.cases} {task.level}s{of_patients} analysed\n{_classes(results)}", ""))
-    conditions = " and ".join(map(str, run.cohort.conditions))
-    return Figure("Flow of cases", flow_diagram(steps), f"The cohort: {conditions}." * bool(conditions))
-
-
-def _characteristics(results: Results, described_in: str) -> list[Block]:
-    if described_in:
-        return [f"These are the same cases as those of {described_in}, where their characteristics stand."]
-    run, task = results.run, results.task
-    caption = (
-        "Shares are of the recorded values."
-        + " Among patients, one is positive if any of their cases is." * (run.cases > run.patients)
-        + " The data has changed since the run, and this table shows it as it is now." * run.stale
-    )
-    tables = table_one(Cohort(run.cohort.dataset), task.level, task, results.held_out)
-    return [Table(f"Characteristics of the {name.lower()}", rows, caption) for name, rows in tables.items()]
-
-
-def _missing(results: Results) -> Block:
-    values, named = results.case_values(results.variables), titles(results.variables)
-    counts = {name: values[name].null_count() for name in named}
-    rows = [
-        {
-            "Variable": named[name],
-            "Offered to the model": "yes" if name in results.run.summary["variables"] else "no",
-            "Cases without it": count,
-            "Share": f"{count / len(values):.1%}",
-        }
-        for name, count in sorted(counts.items(), key=lambda item: -item[1])
-        if count
-    ]
-    if not rows:
-        return "No value is missing in these cases."
-    return Table("Missing values", pl.DataFrame(rows), "The other variables are complete.")
-
-
 def _training(results: Results) -> str:
     accuracy = value_text("accuracy", results.run.summary["training_accuracy"])
     return (
@@ -245,7 +189,7 @@ def _known(results: Results, facts: dict[str, str]) -> dict[str, str]:
         "Participants": f"The cohort: {facts['Cohort']}.",
         "Outcome": f"For each {results.task.level}: {' or '.join(held_out.classes)}.",
         "Predictors": f"The model reads {' and '.join(inputs)}; see Methods.",
-        "Size of the study": f"{content.counted(held_out)}. {_classes(results)}.",
+        "Size of the study": f"{content.counted(held_out)}. {class_counts(results)}.",
         "Missing values": "Counted under Participants; their handling is under Methods.",
         "Model and its tuning": f"{spec.entry.title}; see Methods, and the table of settings.",
         "Validation": f"{run.summary['folds']} folds by {by or 'patient'}; {spec.protocol} protocol.",

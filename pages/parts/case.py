@@ -18,7 +18,7 @@ from engine.reporting.predictions import outcomes
 from engine.reporting.text import COLUMN_HELP
 from engine.tasks import FFR_THRESHOLD
 from engine.workflows.describing import in_words
-from engine.workflows.image_studies import explain_class, found_masks
+from engine.workflows.explaining import explain_case, found_masks
 from engine.workflows.results import Results
 from engine.workflows.run_files import load_model, load_snapshot, model_path
 from pages.parts.scans import show_scans
@@ -151,4 +151,4 @@ def show_patient(results: Results, position: int) -> None:
 
 @st.cache_resource(max_entries=64, show_spinner=False)
 def _explained(run_id: str, case_id: str, method: str, target: int | None = None) -> Explanation:
-    return explain_class(get_run(run_id), case_id, method, target)[1]
+    return explain_case(get_run(run_id), case_id, method, target)[1]

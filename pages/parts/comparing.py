@@ -12,9 +12,10 @@ from engine.reporting.sections import Caution
 from engine.reporting.text import duration
 from engine.tasks import Task
 from engine.workflows import analyses
-from engine.workflows.comparing import Compared, submit_all, submit_set
+from engine.workflows.comparing import Compared
+from engine.workflows.dme_experiments import ablation_specs, sweep_specs
 from engine.workflows.evaluating import evaluate_file
-from engine.workflows.image_studies import ablation_specs, sweep_specs
+from engine.workflows.run_sets import submit_all, submit_set
 from engine.workflows.selecting import visible
 from pages.parts.blocks import show_blocks
 from pages.parts.choices import pick_cohort, remember

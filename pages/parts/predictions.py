@@ -9,7 +9,7 @@ import streamlit as st
 from engine.evaluation.triage import Targets
 from engine.models.base import Explanation
 from engine.reporting.text import cases_text
-from engine.workflows.image_studies import explain_with
+from engine.workflows.explaining import explain_with
 from engine.workflows.predicting import Predictions, predict, retrain_on_shared
 from engine.workflows.results import Scores
 from engine.workflows.run_files import spec_of

@@ -10,28 +10,25 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.evaluation.metrics import Summary
+from engine.reporting.sections import unbroken
 from engine.reporting.text import COLUMN_HELP, COLUMN_TITLES, METRICS, SIMULATED, interval_text, value_text
 
 
 def escape(words: object) -> str:
     """For anything that Streamlit reads as Markdown: labels, captions, alerts and static tables."""
     # Backslashes stop Markdown; the word joiner stops links and emoji, which are found after it.
-    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(words).split()))
+    escaped = re.sub(
+        r"([!-/:-@\[-`{-~])", r"\\\1", re.sub(r"[^\S\N{NO-BREAK SPACE}]+", " ", str(words)).strip()
+    )
     return re.sub(r"(\\[:@]|www)(?=\S)", "\\1\N{WORD JOINER}", escaped)
 
 
 def show_table(table: pl.DataFrame) -> None:
     """A small table, whole."""
     cells = {
-        escape(name): ["" if cell is None else _unbroken(escape(cell)) for cell in column]
-        for name, column in table.to_dict().items()
+        escape(name): [escape(unbroken(cell)) for cell in column] for name, column in table.to_dict().items()
     }
     st.table(cells, border="horizontal", hide_index=True)
-
-
-def _unbroken(cell: str) -> str:
-    """A narrow column then breaks before an interval, and not inside it."""
-    return re.sub(r"(?<=[\d%]) to (?=[\d\\])", "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}", cell)
 
 
 def show_figure(drawn: go.Figure, **options: Any) -> Any:

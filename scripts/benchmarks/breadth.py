@@ -28,6 +28,14 @@ from engine.simulation.dme_study import simulate_dme_study
 from engine.simulation.ffr_study import simulate_ffr_study
 from engine.simulation.perfusion_study import simulate_perfusion_study
 from engine.tasks import TASKS
+from scripts.benchmarks.browsing import (
+    download_seconds,
+    filter_seconds,
+    import_seconds,
+    open_page,
+    script_seconds,
+    visit_twice,
+)
 
 CORONET = [sys.executable, "-P", str(Path(__file__).parents[1] / "launcher.py")]
 STUDIES: dict[str, tuple[Any, int]] = {
@@ -37,6 +45,7 @@ STUDIES: dict[str, tuple[Any, int]] = {
     "dme": (simulate_dme_study, 120),
 }
 MANY_LESIONS = 100_000
+PAGES = ("Overview", "Data", "Review", "Cohort", "Train", "Results", "Case", "Compare", "Predict")
 
 
 class Bench:
@@ -105,37 +114,6 @@ def _memory() -> int:
     return total
 
 
-def _script_seconds(page: Any, act: Any) -> float:
-    """From an action until the page's script has run and the browser has taken in what it sent."""
-    page.evaluate("""() => { window.drawn = new Promise(done => {
-        const app = document.querySelector('[data-testid=stApp]');
-        new MutationObserver(() => app.dataset.testScriptState === 'notRunning' && done(performance.now()))
-            .observe(app, {attributeFilter: ['data-test-script-state']});
-        for (const event of ['click', 'keydown']) addEventListener(event, () => window.asked = performance.now(), true);
-    })}""")
-    act()
-    seconds = page.evaluate("async () => await window.drawn - window.asked") / 1000
-    page.wait_for_timeout(1000)
-    return seconds
-
-
-def _open(page: Any, url: str) -> None:
-    page.goto(url)
-    page.wait_for_selector("h1")
-    page.wait_for_selector("[data-test-script-state=notRunning]", timeout=600_000)
-    page.wait_for_timeout(1000)
-
-
-def _filter_seconds(page: Any) -> float:
-    page.get_by_role("combobox", name="Add a filter").fill("Age")
-    _script_seconds(page, page.get_by_role("option", name="Age").first.click)
-    times = []
-    for age in (50, 55, 60, 65, 58):
-        page.get_by_label("From", exact=True).fill(str(age))
-        times.append(_script_seconds(page, lambda: page.keyboard.press("Enter")))
-    return sorted(times)[len(times) // 2]
-
-
 def time_task(bench: Bench, task: str, scale: int, seed: int, every_model: bool) -> str:
     """And give the default model's run."""
     simulate, patients = STUDIES[task]
@@ -162,21 +140,22 @@ def time_task(bench: Bench, task: str, scale: int, seed: int, every_model: bool)
 
 
 def time_pages(bench: Bench, task: str, run: str) -> None:
+    """The first visit to a page is the first of a server that has just started."""
     with bench.browser() as (page, url):
-        _open(page, f"{url}/results?run={run}")
-        for name in (
-            "Overview",
-            "Data",
-            "Review",
-            "Cohort",
-            "Train",
-            "Results",
-            "Case",
-            "Compare",
-            "Predict",
-        ) * 2:
-            seconds = _script_seconds(page, page.get_by_test_id("stTopNavLink").filter(has_text=name).click)
-            bench.found[f"{task}: {name} page, warm"] = f"{seconds:.1f} s"
+        open_page(page, f"{url}/results?run={run}")
+        links = {name: page.get_by_test_id("stTopNavLink").filter(has_text=name) for name in PAGES}
+        for name, cell in visit_twice(page, links).items():
+            bench.record(f"{task}: {name} page", cell)
+        script_seconds(page, links["Results"].click)
+        tabs = {tab.inner_text(): tab for tab in page.get_by_role("tab").all()[::-1]}
+        for name, cell in visit_twice(page, tabs).items():
+            bench.record(f"{task}: Results, {name}", cell)
+        script_seconds(page, tabs["Report"].click)
+        bench.record(
+            f"{task}: report, from its page", f"{download_seconds(page, 'Download the report'):.1f} s"
+        )
+        script_seconds(page, links["Data"].click)
+        bench.record(f"{task}: import, from its page", f"{import_seconds(page, bench.folder / task):.1f} s")
 
 
 def time_large_cohort(bench: Bench, seed: int) -> None:
@@ -193,8 +172,8 @@ def time_large_cohort(bench: Bench, seed: int) -> None:
         )
     bench.command("100,000 lesions: import", "import", folder, "--dataset", "large")
     with bench.browser() as (page, url):
-        _open(page, f"{url}/cohort?dataset=large")
-        bench.record("100,000 lesions: filter and redraw", f"{_filter_seconds(page):.2f} s")
+        open_page(page, f"{url}/cohort?dataset=large")
+        bench.record("100,000 lesions: filter and redraw", f"{filter_seconds(page):.2f} s")
 
 
 def main() -> None:

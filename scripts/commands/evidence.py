@@ -62,7 +62,7 @@ def train_set(
     """Train several models on the same folds, and compare them."""
     from engine.models.catalogue import models_for
     from engine.tasks import get_task
-    from engine.workflows.comparing import submit_set
+    from engine.workflows.run_sets import submit_set
     from registry.saved_cohorts import get_cohort
 
     names = listed(models) or [entry.name for entry in models_for(get_task(task).name)]

@@ -121,14 +121,14 @@ def explain(
     """Print one case's attributions as CSV, from the fold that held it out."""
     from engine.reporting.explanations import attribution_table, explanation_words
     from engine.reporting.pictures import write_overlays
-    from engine.workflows.image_studies import class_number, explain_class
+    from engine.workflows.explaining import class_number, explain_case
     from engine.workflows.results import load_results
     from engine.workflows.training import current_run
     from registry.exporting import to_csv
 
     results = load_results(current_run(run))
     found, target = results.run, class_number(results.held_out.classes, name)
-    seen, explanation = explain_class(found, case, method, target)
+    seen, explanation = explain_case(found, case, method, target)
     if out:
         write_overlays(seen, explanation, out, "Simulated data" * found.simulated)
     tell(explanation_words(explanation, seen.classes))

@@ -14,12 +14,13 @@ from engine.simulation.perfusion_study import simulate_perfusion_study
 from engine.spec import RunSpec
 from engine.training import executors
 from engine.workflows import deleting, worker
-from engine.workflows.comparing import compare_runs, submit_all
-from engine.workflows.image_studies import ablation_specs
+from engine.workflows.comparing import compare_runs
+from engine.workflows.dme_experiments import ablation_specs
 from engine.workflows.importing import import_study
 from engine.workflows.progress import read_progress
 from engine.workflows.results import load_results
 from engine.workflows.run_files import load_snapshot
+from engine.workflows.run_sets import submit_all
 from engine.workflows.training import current_run
 from registry.cohorts import Cohort
 from registry.readers.options import ImportOptions
