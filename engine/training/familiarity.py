@@ -10,6 +10,7 @@ from engine.training.recognition import (
     case_marks,
     found_among,
     lumen_variables,
+    nearly_among,
     picture_marks,
 )
 from engine.values import Value
@@ -73,13 +74,15 @@ class Familiarity(Value):
     def trained_on(self, cases: Cases, dataset_identity: str, training: Cases | None = None) -> np.ndarray:
         """Which cases are of a training patient. An id alone never says so: two hospitals both have a patient 7.
 
-        Where the `training` cases are at hand, they are also compared on just the variables of `cases`.
+        Where the `training` cases are at hand, they are also compared on just the variables of `cases`, a few of
+        which may differ.
         """
         recognised = np.isin(case_marks(cases, dataset_identity), self.marks).any(axis=0)
         owners, pictures = picture_marks(cases)
         recognised |= np.isin(np.arange(len(cases)), owners[np.isin(pictures, self.marks)])
         if training is not None:
             recognised |= found_among(cases, training)
+            recognised[~recognised] = nearly_among(cases.take(~recognised), training)
         return np.isin(cases.patient_ids, cases.patient_ids[recognised])
 
     def unusual(self, cases: Cases) -> dict[str, np.ndarray]:
