@@ -5,7 +5,7 @@ import polars.selectors as cs
 import streamlit as st
 
 from engine.workflows.demo import first_run, make_demo
-from engine.workflows.listings import datasets_table
+from engine.workflows.listings import auc_text, datasets_table
 from engine.workflows.training import current_runs
 from pages.parts.choices import go_to, run_title
 from pages.parts.runs import show_runs
@@ -24,13 +24,17 @@ with st.container(border=True):
     st.subheader("Next step")
     if datasets.is_empty():
         st.write("The registry is empty. Import your own study, or look around with simulated data.")
+    elif latest is None and not any(datasets["Labelled for"]):
+        st.write(
+            "No dataset has labels yet. Import it again with its outcome, or score it on the Predict page."
+        )
     elif latest is None:
         st.write("Choose the cases you want to study, or train on all of them: the defaults are sound.")
     else:
-        auc = latest.summary.get("auc")
-        standing = f"is {latest.status}" if auc is None else f"has a held-out AUC of **{auc:.3f}**"
+        auc = auc_text(latest)
+        standing = f"has a held-out AUC of **{auc}**" if auc else f"is {latest.status}"
         standing += " on simulated data" * latest.simulated
-        standing += ", which is optimistic" * (auc is not None and latest.spec["protocol"] == "published")
+        standing += ", which is optimistic" * bool(auc and latest.spec["protocol"] == "published")
         st.write(f"Your latest run {standing}: {escape(run_title(latest))}")
     with st.container(horizontal=True):
         if latest and st.button("Open its results", type="primary"):

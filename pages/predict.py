@@ -11,7 +11,7 @@ st.title("Predict")
 model, files = st.columns([5, 1], vertical_alignment="bottom")
 first, second = st.columns(2)
 with first:
-    dataset = pick_dataset()
+    dataset = pick_dataset(keep_run=True)
 with second:
     cohort = pick_cohort(dataset.name)
 with model:
@@ -25,12 +25,11 @@ predictions = parts.score(saved, cohort)
 show_caveats(predictions.caveats)
 parts.offer_shared_variables(predictions)
 views = ("External validation", "Scores")
-validation = predictions.validation
 if (
-    validation
+    predictions.validation
     and st.segmented_control("View", views, default=views[0], required=True, label_visibility="collapsed")
     == views[0]
 ):
-    parts.show_validation(validation)
+    parts.show_validation(predictions)
 else:
     parts.show_scores(predictions)

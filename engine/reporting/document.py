@@ -11,7 +11,6 @@ from typing import Any
 import jinja2
 import xlsxwriter
 
-from engine.reporting.figures.vector import vector_files
 from engine.reporting.sections import Block, Chapter, Figure, Table, unbroken
 
 PAGE, WORKBOOK = "report.html", "tables.xlsx"
@@ -21,6 +20,8 @@ _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.(\d{1,6}))?")
 
 def report_files(title: str, subtitle: str, chapters: Sequence[Chapter]) -> dict[str, bytes]:
     """By relative path. Tables and figures have the same numbers in every file."""
+    from engine.reporting.figures.vector import vector_files  # matplotlib would slow every page.
+
     files: dict[str, bytes] = {}
     tables: list[tuple[Table, str]] = []
     figures = count(1)

@@ -19,7 +19,12 @@ from engine.tasks import EXTREME_CHANGES
 
 EYES_AT_EACH_END = 10
 """The DME paper's limits took in 20 of its eyes, and may take in none of another cohort."""
-_OF_CLASS = {"ppv": "Precision", "sensitivity": "Recall", "specificity": "Specificity", "auc": "AUC"}
+_OF_CLASS = {
+    "ppv": "PPV (precision)",
+    "sensitivity": "Sensitivity (recall)",
+    "specificity": "Specificity",
+    "auc": "AUC",
+}
 
 
 def classes(held_out: HeldOut, curves: bool) -> list[Block]:

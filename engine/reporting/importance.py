@@ -58,7 +58,7 @@ def importance_table(found: Sequence[Importance]) -> pl.DataFrame:
         {
             "Variable": each.variable.name,
             "Mean absolute Shapley value": round(each.size, 4),
-            "Score is raised by": each.raised_by,
+            "Score rises when": each.raised_by,
         }
         for each in found
     )

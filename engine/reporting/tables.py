@@ -46,6 +46,18 @@ def pairs_table(heading: str, values: Mapping[str, object]) -> pl.DataFrame:
     return pl.DataFrame({heading: list(values), "Value": list(map(str, values.values()))})
 
 
+def settings_table(options: Mapping[str, object]) -> pl.DataFrame:
+    """Those that have a value, under the names that the Train page gives them."""
+    return pairs_table(
+        "Setting",
+        {
+            name.replace("_", " ").capitalize(): ("no", "yes")[value] if isinstance(value, bool) else value
+            for name, value in options.items()
+            if value not in ("", None)
+        },
+    )
+
+
 def triage_table(held_out: HeldOut, targets: Targets) -> pl.DataFrame:
     """Cases by triage call and true class."""
     calls = triage(held_out, targets)

@@ -17,6 +17,9 @@ BELOW_CHANCE = (
     "An AUC under 0.5 most often means that the model has learnt nothing, and not that its scores are reversed: "
     "holding out a positive case leaves fewer to train on, which lowers that case's score."
 )
+EQUAL_AREA = (
+    "The minimal lumen diameter is that of a circle with the minimal lumen area, not the shortest chord."
+)
 OPTIMISTIC = "Optimistic: the published protocol may choose with the held-out results in sight."
 
 
@@ -59,7 +62,7 @@ COLUMN_TITLES = {
     "ffr_low": "90% interval, from",
     "ffr_high": "to",
     "member_deviation": "Members' SD",
-    "unlike_training": "Unlike the training data in",
+    "unlike_training": "Unusual in",
 }
 COLUMN_HELP = {
     "score": "The model's probability of the positive class.",

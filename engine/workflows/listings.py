@@ -76,13 +76,20 @@ def cohorts_table() -> pl.DataFrame:
     return pl.DataFrame(rows)
 
 
+def auc_text(run: Run) -> str:
+    """The figure that its results lead with, if it has any."""
+    if (within := run.summary.get("auc_within")) is not None:
+        return f"{within:.3f} within centres"
+    return "" if run.summary.get("auc") is None else f"{run.summary['auc']:.3f}"
+
+
 def runs_table(runs: Sequence[Run], titled: bool = False) -> pl.DataFrame:
     return pl.DataFrame(
         [
             {
                 "Run": run.id,
                 "Model": spec_of(run).entry.title if titled else run.spec["model"],
-                "AUC": "" if run.summary.get("auc") is None else f"{run.summary['auc']:.3f}",
+                "AUC": auc_text(run),
                 "Status": run.status + ", data changed since" * run.stale,
                 "Dataset": run.cohort.dataset + " (simulated)" * run.simulated,
                 "Cohort": run.cohort.title,

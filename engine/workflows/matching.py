@@ -38,7 +38,7 @@ def matched_variables(
     for usual in wanted:
         values = nothing = np.full(len(cases), np.nan if usual.kind == "number" else "")
         if not (source := sources.get(usual.name)):
-            unusable[usual.name] = f"{usual.name} is absent"
+            unusable[usual.name] = f"{usual.name} was not recorded"
         elif usual.kind == "number":
             values = to_array(table[source.name])
         else:

@@ -14,6 +14,7 @@ from engine.reporting.predictions import predictions_table
 from engine.reporting.text import SHARED_PHYSICS, SIMULATED
 from engine.training.cross_validation import gather
 from engine.training.familiarity import FAR_MORE
+from engine.workflows.describing import in_words
 from engine.workflows.matching import matched_variables
 from engine.workflows.results import Scores
 from engine.workflows.run_files import load_snapshot
@@ -30,9 +31,11 @@ UNCALIBRATED = (
     "Uncalibrated: this model has seen no measured FFR, so its scores and intervals rest on its priors."
 )
 UNCHECKED = (
-    "This model came from a file, and these variables do not suffice to recognise its training patients: "
-    "make sure yourself that none is here."
+    "This model came from a file, so it knows a training patient only by exactly the same values, and may have "
+    "missed some: make sure yourself that none is validated on."
 )
+SIMULATED_MODEL = "This model learnt from simulated data: do not rely on its scores for real patients."
+MOST_NAMED = 6
 INCOMPLETE = "the profile's ends, which lie in disease"
 
 
@@ -50,6 +53,7 @@ class Predictions:
     saved: SavedModel
     run: Run | None
     dataset: Dataset
+    cohort: Cohort
     cases: Cases
     scored: HeldOut
     in_training: np.ndarray
@@ -67,41 +71,46 @@ class Predictions:
         labelled = self.scored.take(self.scored.labels != UNLABELLED)
         return Scores(self.dataset.name, self.saved.spec, labelled, {}) if len(labelled) else None
 
+    def validated(self) -> Scores:
+        if not (validation := self.validation):
+            raise InputError("There is nothing to validate on: no labelled patient here is new to the model.")
+        return validation
+
     @property
     def caveats(self) -> list[str]:
-        known, strange = (
-            self.in_training.sum(),
-            [name for name, rows in self.unusual.items() if rows.mean() >= FAR_MORE],
-        )
-        familiar = self.saved.familiarity
+        known, familiar, words = self.in_training.sum(), self.saved.familiarity, in_words(self.cases)
+        unusual = {name: rows for name, rows in self.unusual.items() if name != INCOMPLETE}
+        strange = [words.get(name, name) for name, rows in unusual.items() if rows.mean() >= FAR_MORE]
+        incomplete = np.sum(self.unusual.get(INCOMPLETE, 0))
+        doubtful = familiar and (self.lacking or strange or known or not familiar.distinctive)
         conditions = {
-            SIMULATED: self.simulated,
+            SIMULATED: self.dataset.simulated,
+            SIMULATED_MODEL: self.saved.simulated and not self.dataset.simulated,
             SHARED_PHYSICS: self.dataset.simulated and self.saved.spec.model == "physics",
             UNCALIBRATED: familiar is None,
             "The model's training data has changed since it was trained.": self.run and self.run.stale,
-            UNCHECKED: familiar
-            and not self.run
-            and (self.lacking or not familiar.distinctive)
-            and self.validation,
-            f"{known} cases are of patients that the model trained on: they are scored, but not validated on.": known,
-            f"This cohort lacks variables of the model: {'; '.join(self.lacking.values())}.": self.lacking,
-            f"Many values are unlike the training data, so check their units and codes: {', '.join(strange)}.": strange,
+            UNCHECKED: doubtful and not self.run and self.validation,
+            f"The model trained on the patients of {known} of these cases: they are scored, but not validated on."
+            + " To validate it, choose another cohort or dataset." * bool(self.in_training.all()): known,
+            f"This cohort lacks variables of the model: {_lacking_text(self.lacking)}.": self.lacking,
+            f"Many values are unlike the training data, so check their units and codes: {'; '.join(strange)}.": strange,
+            f"Profiles that end inside a narrowing, whose reference size is a guess: {incomplete}.": incomplete,
         }
         conditions |= {
             f"{count} cases {reason} were not scored.": count for reason, count in self.left_out.items()
         }
         return [caveat for caveat, applies in conditions.items() if applies]
 
-    def table(self, targets: Targets) -> pl.DataFrame:
+    def table(self, targets: Targets, titled: bool = False) -> pl.DataFrame:
         """The public columns of predictions, with uncertainty, triage and warnings."""
-        scored, extra = self.scored, {}
+        scored, extra, words = self.scored, {}, in_words(self.cases) if titled else {}
         if scored.members is not None and scored.members.shape[1] > 1:
             of_the_prediction = scored.members[np.arange(len(scored)), :, scored.predicted]
             extra["member_deviation"] = of_the_prediction.std(axis=1, ddof=1)
         if scored.assurance is not None and scored.ffr is not None:
             extra["triage"] = triage(scored, targets)
         unusual = [
-            ", ".join(name for name, rows in self.unusual.items() if rows[case]) or None
+            ", ".join(words.get(name, name) for name, rows in self.unusual.items() if rows[case]) or None
             for case in range(len(scored))
         ]
         table = predictions_table(scored).with_columns(
@@ -134,7 +143,7 @@ def predict(saved: SavedModel, cohort: Cohort) -> Predictions:
     shared = tuple(each for each in variables if each.name not in unusable)
     if saved.spec.entry.family.inputs == ("variables",) and 2 * len(shared) < len(variables):
         raise InputError(
-            f"Dataset {dataset.name!r} lacks most of the model's variables ({'; '.join(unusable.values())}). "
+            f"Dataset {dataset.name!r} lacks most of the model's variables ({_lacking_text(unusable)}). "
             f"Train a model on those that it has: {', '.join(each.name for each in shared) or 'none'}."
         )
     scored = gather(cases, None, [saved.model.predict(cases.unlabelled())])
@@ -158,7 +167,12 @@ def predict(saved: SavedModel, cohort: Cohort) -> Predictions:
         scored = scored.replace(
             assurance=np.where(np.any(list(unusual.values()), axis=0), 0, scored.assurance)
         )
-    return Predictions(saved, run, dataset, cases, scored, in_training, unusual, lacking, left_out)
+    return Predictions(saved, run, dataset, cohort, cases, scored, in_training, unusual, lacking, left_out)
+
+
+def _lacking_text(lacking: dict[str, str]) -> str:
+    more = len(lacking) - MOST_NAMED
+    return "; ".join([*list(lacking.values())[:MOST_NAMED], *[f"and {more} more"] * (more > 0)])
 
 
 def retrain_on_shared(predictions: Predictions) -> Run:

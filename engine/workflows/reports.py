@@ -3,22 +3,25 @@
 import io
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from engine import __version__
 from engine.errors import InputError
+from engine.evaluation.triage import Targets
 from engine.reporting.document import PAGE, SIGNATURE, WORKBOOK, report_files
 from engine.reporting.sections import Block, Caution, Chapter
 from engine.workflows.comparing import compare_runs, incomparable
 from engine.workflows.dme_experiments import labels_differ, sweep_blocks
 from engine.workflows.naming import name_runs
+from engine.workflows.predicting import Predictions
 from engine.workflows.results import Results, load_results
 from engine.workflows.run_chapter import marks_of, run_chapter
+from engine.workflows.validation_chapter import validation_chapter
 from registry.runs import Run
 from registry.store import now
 
-_FIGURE = re.compile(r"\d{2,}-(comparison|r[0-9a-f]{7})-[a-z-]+\.(svg|pdf)")
+_FIGURE = re.compile(r"\d{2,}-(comparison|validation|r[0-9a-f]{7})-[a-z-]+\.(svg|pdf)")
 
 
 def build_report(runs: Sequence[Run], reference: str | None = None) -> dict[str, bytes]:
@@ -34,21 +37,29 @@ def build_report(runs: Sequence[Run], reference: str | None = None) -> dict[str,
         described.setdefault(cases, names[run_id])
     if len(runs) > 1:
         chapters.insert(0, _comparison(list(results.values()), reference))
-    subtitle = f"Written on {now():%Y-%m-%d} by Coronet {__version__}. For research; not a medical device."
-    files = report_files("Prediction model report", subtitle, chapters)
+    files = report_files("Prediction model report", _subtitle(), chapters)
     return files | {
         f"predictions-{run_id}.csv": each.predictions_csv().encode() for run_id, each in results.items()
     }
 
 
-def write_report(runs: Sequence[Run], folder: Path, reference: str | None = None) -> Path:
+def build_validation(predictions: Predictions) -> dict[str, bytes]:
+    files = report_files("External validation report", _subtitle(), [validation_chapter(predictions)])
+    return files | {f"scores-{predictions.saved.id}.csv": predictions.csv(Targets()).encode()}
+
+
+def _subtitle() -> str:
+    return f"Written on {now():%Y-%m-%d} by Coronet {__version__}. For research; not a medical device."
+
+
+def write_report(build: Callable[[], dict[str, bytes]], folder: Path) -> Path:
     """The page's path. An earlier report's files are replaced, but no one else's."""
     page = folder / PAGE
     try:
         ours = page.is_file() and SIGNATURE.encode() in page.read_bytes()
         if not ours and (taken := [name for name in (PAGE, WORKBOOK) if (folder / name).exists()]):
             raise InputError(f"{folder / taken[0]} is not from a report, and would be overwritten.")
-        files = build_report(runs, reference)
+        files = build()
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
@@ -61,9 +72,9 @@ def write_report(runs: Sequence[Run], folder: Path, reference: str | None = None
     return page
 
 
-def report_archive(runs: Sequence[Run], reference: str | None = None) -> bytes:
+def report_archive(files: dict[str, bytes]) -> bytes:
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in build_report(runs, reference).items():
+        for name, content in files.items():
             archive.writestr(name, content)
     return buffer.getvalue()
 

@@ -9,7 +9,7 @@ from engine.reporting import evidence as content
 from engine.reporting.checklist import checklist
 from engine.reporting.figures.performance import forest
 from engine.reporting.sections import Block, Caution, Chapter, Command, Figure, Table
-from engine.reporting.tables import pairs_table, subgroup_table
+from engine.reporting.tables import pairs_table, settings_table, subgroup_table
 from engine.reporting.text import METRICS, estimate_text, value_text
 from engine.training.cross_validation import FINAL
 from engine.workflows import analyses, evidence
@@ -17,7 +17,7 @@ from engine.workflows.image_studies import image_sections
 from engine.workflows.inspecting import reliance_sections
 from engine.workflows.participants import class_counts, participants
 from engine.workflows.provenance import provenance, repeating_text
-from engine.workflows.results import Results
+from engine.workflows.results import Results, Scores
 from engine.workflows.run_files import load_model
 from registry.labels import outcome_rule
 from registry.variables import titles
@@ -34,7 +34,7 @@ def run_chapter(results: Results, name: str, described_in: str = "") -> Chapter:
     models = results.models
     facts = provenance(run, results.spec)
     sections: dict[str, list[Block]] = {
-        "Summary": [*map(Caution, results.caveats), _headline(results), *evidence.few_events(results)],
+        "Summary": [*map(Caution, results.caveats), headline(results), *evidence.few_events(results)],
         "Methods": [*_data(results), *_variables(results), results.methods(), _statistics(results)],
         "Participants": participants(results, described_in),
         "Performance": [
@@ -52,14 +52,14 @@ def run_chapter(results: Results, name: str, described_in: str = "") -> Chapter:
             *_learnt(results),
         ],
         "Search of settings": evidence.search(results),
-        "Subgroups": _subgroups(results),
+        "Subgroups": subgroup_blocks(results),
         **reliance_sections(results),
         **_analyses(results),
         "Repeating this run": [
             Table("Provenance", pairs_table("Item", facts)),
             "With the same data imported, this gives the same run:",
             Command(repeating_text(run)),
-            Table("Settings", pairs_table("Setting", results.spec.options)),
+            Table("Settings", settings_table(results.spec.options)),
         ],
         "Reporting checklist": [checklist(_known(results, facts))],
     }
@@ -69,7 +69,7 @@ def run_chapter(results: Results, name: str, described_in: str = "") -> Chapter:
     )
 
 
-def _headline(results: Results) -> str:
+def headline(results: Scores) -> str:
     summary = results.summary
     found = ", ".join(
         f"{METRICS[name].title.lower().replace('auc', 'AUC')} {estimate_text(name, summary[name])}"
@@ -139,7 +139,7 @@ def _training(results: Results) -> str:
     )
 
 
-def _subgroups(results: Results) -> list[Block]:
+def subgroup_blocks(results: Scores) -> list[Block]:
     if not (groups := results.subgroups(results.default_subgroups)):
         return []
     overall = results.summary["accuracy"]
@@ -199,7 +199,9 @@ def _known(results: Results, facts: dict[str, str]) -> dict[str, str]:
         "Fairness": f"Performance is given by {subgroups}." if subgroups else "",
         "Flow and characteristics": "Under Participants.",
         "Performance": f"AUC {estimate_text('auc', summary['auc'])}; see Performance and the sections after it.",
-        "Differences between centres": f"Each value of {by} was held out in turn." if by else "Not tested.",
+        "Differences between centres": f"Each value of {by} was held out in turn."
+        if by
+        else "Not tested in this run.",
         "Other models tried": f"Runs: {facts['Runs tried']}.",
         "The model itself": f"Fitted on all cases, and kept with run {run.id}.",
         "Sharing of data and code": "The held-out predictions, the versions and the command come with this report.",

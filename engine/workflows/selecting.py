@@ -147,7 +147,7 @@ def _cohort_flow(cohort: Cohort, task: Task) -> dict[str, int]:
             flow.setdefault(
                 f"{OUTSIDE} (no {condition.variable})", left - (left := count(*earlier, recorded))
             )
-        flow.setdefault(f"{OUTSIDE} ({condition})", left - (left := count(*earlier, condition)))
+        flow.setdefault(f"{OUTSIDE} (failing {condition})", left - (left := count(*earlier, condition)))
     return flow
 
 

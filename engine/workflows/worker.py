@@ -15,7 +15,7 @@ from filelock import Timeout
 
 from engine import __version__, disk
 from engine.errors import InputError
-from engine.evaluation.metrics import pooled_auc
+from engine.evaluation.metrics import mean_fold_auc, pooled_auc
 from engine.evaluation.predictions import HeldOut
 from engine.models.base import Context
 from engine.models.catalogue import get_model
@@ -141,6 +141,7 @@ def _train(checkpoints: Checkpoints, job: Job, spec: RunSpec) -> tuple[dict[str,
     seconds = [each.seconds for each in records.values()]
     summary = {
         "auc": pooled_auc(held_out),
+        "auc_within": mean_fold_auc(held_out) if job.settings.folds_by else None,
         "training_accuracy": float(
             np.mean([each.training_accuracy for fold, each in records.items() if fold != FINAL])
         ),

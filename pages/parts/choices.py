@@ -7,16 +7,20 @@ from typing import NoReturn
 import streamlit as st
 
 from engine.errors import InputError
+from engine.reporting.text import setting_text
 from engine.tasks import Task
 from engine.workflows.run_files import spec_of
 from engine.workflows.selecting import tasks_of
 from engine.workflows.training import current_runs
+from pages.parts.memory import forget
 from pages.parts.text import escape, show_title
 from registry.cohorts import Cohort
 from registry.datasets import Dataset, list_datasets
 from registry.queries import check_cohort
 from registry.runs import Run
 from registry.saved_cohorts import list_cohorts
+
+_MOST_CHANGES_NAMED = 3
 
 
 def remembered(name: str) -> str | None:
@@ -67,19 +71,18 @@ def _refuse_broken_link(name: str, known: Container[str], what: str) -> None:
         st.stop()
 
 
-def pick_dataset() -> Dataset:
+def pick_dataset(keep_run: bool = False) -> Dataset:
+    """Turning to another dataset lets go of the chosen run, unless that is to score it."""
     datasets = {dataset.name: dataset for dataset in list_datasets()}
     _refuse_broken_link("dataset", datasets, "dataset")
     if not datasets:
         dead_end("The registry is empty.", "data", "Import your data")
-    return datasets[
-        pick(
-            "Dataset",
-            "dataset",
-            list(datasets),
-            lambda name: name + " (simulated)" * datasets[name].simulated,
-        )
-    ]
+    name = pick(
+        "Dataset", "dataset", list(datasets), lambda name: name + " (simulated)" * datasets[name].simulated
+    )
+    if not keep_run and st.session_state.get("dataset of the run", name) != name:
+        forget("run", "dataset of the run")
+    return datasets[name]
 
 
 def pick_task(dataset: Dataset) -> Task | None:
@@ -142,6 +145,8 @@ def run_title(run: Run) -> str:
     spec = spec_of(run)
     choices = [
         spec.preset,
+        *[setting_text(*change) for change in spec.changes.items()][:_MOST_CHANGES_NAMED],
+        *[f"{len(run.summary['variables'])} variables"] * (spec.variables is not None),
         *(["published"] * (spec.protocol == "published")),
         *([run.status] * (run.status != "finished")),
     ]
@@ -155,7 +160,13 @@ def pick_run(page: str, finished_only: bool = False) -> Run:
     _refuse_broken_link("run", runs, "finished run" if finished_only else "run")
     if not runs:
         dead_end("No run has finished yet.", "train", "Train a model")
+    own = [run_id for run_id, run in runs.items() if run.cohort.dataset == st.session_state.get("dataset")]
+    if own and remembered("run") not in runs:
+        st.session_state["run"] = own[0]
+    follows = remembered("run") in runs or "dataset" not in st.session_state
     with beside:
         run = runs[pick("Run", "run", list(runs), lambda run_id: run_title(runs[run_id]), bare=True)]
-    st.session_state["dataset"] = run.cohort.dataset
+    st.session_state["dataset of the run"] = run.cohort.dataset
+    if follows:
+        st.session_state["dataset"] = run.cohort.dataset
     return run

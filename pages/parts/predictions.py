@@ -11,7 +11,6 @@ from engine.models.base import Explanation
 from engine.reporting.text import cases_text
 from engine.workflows.explaining import explain_with
 from engine.workflows.predicting import Predictions, predict, retrain_on_shared
-from engine.workflows.results import Scores
 from engine.workflows.run_files import spec_of
 from engine.workflows.saved_models import (
     FROM_PRIORS,
@@ -25,6 +24,7 @@ from engine.workflows.training import current_runs
 from pages.parts.case import show_pictures, show_reasons, show_verdict
 from pages.parts.choices import pick, remember, run_title
 from pages.parts.memory import forget, once
+from pages.parts.reports import offer_validation_report
 from pages.parts.results import evidence, subgroups, triage
 from pages.parts.results.headline import show_headline
 from pages.parts.runs import show_unfinished
@@ -102,7 +102,7 @@ def show_scores(predictions: Predictions) -> None:
         with st.expander("Targets of the triage"):
             targets = triage.choose_targets()
     classes = dict(enumerate(scored.classes))
-    table = predictions.table(targets).drop("patient_id", "fold")
+    table = predictions.table(targets, titled=True).drop("patient_id", "fold", "uncalibrated", strict=False)
     table = table.with_columns(
         pl.col("label", "predicted").replace_strict(classes, default=None), pl.col("in_training") == 1
     )
@@ -111,8 +111,8 @@ def show_scores(predictions: Predictions) -> None:
     position = pick_row(table, height=280) or 0
     offer_csv("Download the scores", lambda: predictions.csv(targets), f"scores-{predictions.dataset.name}")
     show_verdict(scored, position)
-    if strange := [name for name, rows in predictions.unusual.items() if rows[position]]:
-        st.warning(escape(f"This case is unlike the training data in: {', '.join(strange)}."))
+    if strange := table.row(position, named=True).get("unlike_training"):
+        st.warning(escape(f"Distrust this score, because of: {strange}."))
     case, model = predictions.cases.take([position]).unlabelled(), predictions.saved.model
 
     def explain(method: str, target: int | None = None) -> Explanation:
@@ -123,7 +123,8 @@ def show_scores(predictions: Predictions) -> None:
         show_reasons(type(model), lambda: model, case, explain)
 
 
-def show_validation(scores: Scores) -> None:
+def show_validation(predictions: Predictions) -> None:
+    scores = predictions.validated()
     held_out = scores.held_out
     st.caption(
         f"{cases_text(len(held_out), len(set(held_out.patient_ids)), scores.task.level)} "
@@ -135,5 +136,6 @@ def show_validation(scores: Scores) -> None:
         "Subgroups": subgroups.show,
         "Triage": triage.show if held_out.ffr is not None else None,
         **evidence.accuracy_sections(scores),
+        "Report": lambda _: offer_validation_report(predictions),
     }
     show_tabs("validation tab", sections, scores)

@@ -8,6 +8,7 @@ import polars as pl
 import streamlit as st
 
 from engine.errors import InputError
+from engine.reporting.text import EQUAL_AREA
 from pages.parts.text import escape, show_table
 from registry.profiles import Profile
 from registry.reviewing import Review
@@ -58,7 +59,7 @@ def show_measurements(profile: Profile) -> None:
     }
     with st.container(horizontal=True):
         for title, value in cards.items():
-            st.metric(title, value)
+            st.metric(title, value, help=EQUAL_AREA if title == "Minimal lumen diameter" else None)
 
 
 def show_provenance(profile: Profile) -> None:

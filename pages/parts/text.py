@@ -43,7 +43,9 @@ def show_figure(drawn: go.Figure, **options: Any) -> Any:
 def show_metrics(summary: Summary, names: tuple[str, ...]) -> None:
     """A card for each of these metrics that the summary has, with its interval beneath."""
     present = [name for name in names if name in summary]
-    for column, name in zip(st.columns(len(present)), present, strict=True):
+    for column, name in zip(
+        st.columns([max(len(METRICS[name].title), 13) for name in present]), present, strict=True
+    ):
         estimate = summary[name]
         with column.container(border=True, gap=None):
             st.metric(

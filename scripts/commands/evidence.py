@@ -126,9 +126,9 @@ def report(
     reference: ReferenceOption = None,
 ) -> None:
     """Write a report: one HTML page, Excel tables, vector figures and the held-out predictions."""
-    from engine.workflows.reports import write_report
+    from engine.workflows.reports import build_report, write_report
 
-    print(write_report(_found(runs), out, reference))
+    print(write_report(lambda: build_report(_found(runs), reference), out))
 
 
 def _found(run_ids: Sequence[str]) -> list["Run"]:

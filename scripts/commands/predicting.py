@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from engine.errors import InputError
 from scripts.commands.terminal import DatasetOption, JsonOption, RunArgument, follow, tell
 
 app = typer.Typer()
@@ -25,6 +24,9 @@ def predict(
     shared: Annotated[
         bool, typer.Option("--shared", help="First retrain without the variables it lacks.")
     ] = False,
+    report: Annotated[
+        Path | None, typer.Option(help="A folder for a report on the external validation.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Score a dataset with a run's final ensemble, as CSV. With --json, print its external validation instead."""
@@ -40,9 +42,11 @@ def predict(
         run = follow(predicting.retrain_on_shared(found)).id
         tell(f"Run {run} learnt without {', '.join(found.lacking)}.")
         found = predicting.predict(get_saved_model(run), chosen)
-    validation = found.validation
-    if as_json and not validation:
-        raise InputError("There is nothing to validate on: no labelled patient here is new to the model.")
+    validation = found.validated() if as_json or report else found.validation
+    if report:
+        from engine.workflows.reports import build_validation, write_report
+
+        tell(f"Wrote {write_report(lambda: build_validation(found), report)}.")
     for caveat in (
         *found.caveats,
         *["To retrain on the shared variables, add --shared."] * bool(found.lacking and found.run),

@@ -1,4 +1,6 @@
 import json
+import re
+import zipfile
 
 from playwright.sync_api import expect
 
@@ -36,11 +38,33 @@ def test_validate_on_another_dataset_and_retrain_on_shared_variables(dashboard, 
     coronet("import", write("women.csv", women.write_csv()), "--dataset", "women")
     run = train(coronet, "demo-cad", "cad", "--model", "logistic", "--cohort", "men")
     dashboard.open(f"predict?run={run}&dataset=women")
-    dashboard.shows("diabetes is absent")
+    dashboard.shows("diabetes was not recorded")
     dashboard.shows(f"{len(women)} patients who have a label")
     dashboard.press("Retrain on the shared variables")
-    expect(dashboard.page.get_by_text("diabetes is absent")).to_have_count(0)
+    expect(dashboard.page.get_by_text("diabetes was not recorded")).to_have_count(0)
     dashboard.shows(f"{len(women)} patients who have a label")
     assert run not in dashboard.page.url
+    dashboard.press("Report", role="tab")
+    with dashboard.page.expect_download() as download:
+        dashboard.press("Download the report")
+    with zipfile.ZipFile(download.value.path()) as archive:
+        assert b"External validation on women" in archive.read("report.html")
     dashboard.press("Scores", role="radio")
     dashboard.shows("this case")
+
+
+def test_results_open_on_the_chosen_datasets_run_and_leave_that_choice_alone(dashboard, coronet):
+    def visit(name):
+        dashboard.page.get_by_test_id("stTopNavLink").filter(has_text=name).click()
+        expect(dashboard.page.locator("h1")).to_have_text(name)
+        dashboard.settle()
+
+    own = train(coronet, "demo-cad", "cad", "--model", "logistic", "--seed", "1")
+    newer = train(coronet, "demo", "ffr", "--model", "mla")
+    dashboard.open(f"results?run={newer}")
+    visit("Cohort")
+    dashboard.choose("Dataset", "demo-cad")
+    visit("Results")
+    expect(dashboard.page).to_have_url(re.compile(own))
+    visit("Train")
+    expect(dashboard.page).to_have_url(re.compile("dataset=demo-cad"))

@@ -98,7 +98,10 @@ def waterfall(attributions: pl.DataFrame, baseline: float, quantity: str) -> go.
     ]
     steps = shown["attribution"].to_list()
     if len(rest):
-        names, steps = [*names, f"{len(rest)} other variables"], [*steps, rest["attribution"].sum()]
+        names, steps = (
+            [*names, f"The other {len(rest)}" if len(rest) > 1 else "One other"],
+            [*steps, rest["attribution"].sum()],
+        )
     drawn = figure(quantity.capitalize(), height=130 + 28 * len(steps), showlegend=False)
     drawn.add_waterfall(
         orientation="h",

@@ -20,7 +20,7 @@ _METHOD_COLOURS = {"M1": BLUE, "M2": ORANGE, "M3": GREEN, "probabilities": PURPL
 def importance_bars(found: Sequence[Importance]) -> go.Figure:
     shown = found[:MOST_VARIABLES]
     drawn = row_figure("Mean absolute Shapley value", [each.variable.name for each in shown])
-    directions = [f" raised by: {text(each.raised_by)}" if each.raised_by else "" for each in shown]
+    directions = [f" score rises when {text(each.raised_by)}" if each.raised_by else "" for each in shown]
     drawn.add_bar(
         x=[each.size for each in shown],
         y=list(range(len(shown))),
@@ -44,7 +44,7 @@ def attribution_swarm(found: Sequence[Importance]) -> go.Figure:
     y = np.repeat(np.arange(len(shown)), len(x) // len(shown)) + np.random.default_rng(0).uniform(
         -0.3, 0.3, len(x)
     )
-    scale = {"tickvals": (0, 1), "ticktext": ("low, no or A", "high, yes or Z"), "thickness": 10, "len": 0.5}
+    scale = {"tickvals": (0, 1), "ticktext": ("low, or no", "high, or yes"), "thickness": 10, "len": 0.5}
     marker = {
         "color": np.nan_to_num(levels, nan=0.5),
         "colorscale": _LOW_TO_HIGH,

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from engine.evaluation.metrics import mean_fold_auc
-from engine.reporting.tables import metrics_table, pairs_table
-from engine.reporting.text import duration, value_text
+from engine.reporting.tables import metrics_table, settings_table
+from engine.reporting.text import EQUAL_AREA, duration, value_text
 from engine.workflows.deleting import of_run
 from engine.workflows.evidence import against_baselines, training_blocks
 from engine.workflows.results import Results
@@ -18,6 +18,8 @@ def show_baselines(results: Results) -> None:
     show_blocks(blocks[:1])
     show_table(metrics_table(results.summaries))
     st.caption("Simple models, on the same cases and folds. A model that does not beat them adds little.")
+    if results.task.name == "ffr":
+        st.caption(f"{EQUAL_AREA} So the area and the diameter put lesions in the same order.")
     show_blocks(blocks[1:])
 
 
@@ -48,6 +50,6 @@ def show_methods(results: Results) -> None:
     st.write(escape(results.methods()))
     flow = ", ".join(f"{count} {reason}" for reason, count in results.run.summary["flow"].items() if count)
     st.write(escape(f"Cases: {flow}; {results.run.cases} used."))
-    show_table(pairs_table("Setting", results.spec.options))
+    show_table(settings_table(results.spec.options))
     if st.button("Delete this run", icon=":material/delete:"):
         confirm(of_run(results.run.id))

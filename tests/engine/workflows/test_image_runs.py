@@ -67,7 +67,7 @@ def test_three_classes_are_exported_explained_and_reported(train, coronet, tmp_p
     coronet("report", run.id, "--out", tmp_path / "report")
     page = (tmp_path / "report/report.html").read_text(encoding="utf-8")
     wanted = (
-        "Recall",
+        "Sensitivity (recall)",
         "Validation and test loss",
         "Loss and time over repeats",
         "Accuracy by epoch",

@@ -19,7 +19,16 @@ def test_training_patients_are_recognised_but_never_by_a_bare_id(coronet, demo, 
     copies = {
         "renamed": (patients.with_columns(patient_id="x" + pl.col("patient_id")), older),
         "narrower": (patients.drop("diabetes").with_columns(pl.col("sex").str.to_uppercase()), older),
-        "strangers": (patients.with_columns(pl.col("age") + 1), [False] * len(older)),
+        "respelt": (
+            patients.with_columns(pl.col("sex").replace("female", "Fmale"), pl.col("age") + 1),
+            older,
+        ),
+        "strangers": (
+            patients.with_columns(pl.nth(column).shuffle(column) for column in range(1, patients.width)).drop(
+                "cad_rads"
+            ),
+            [False] * len(older),
+        ),
     }
     own = coronet("predict", run, "--dataset", "demo-cad").table()
     assert own["in_training"].cast(bool).to_list() == own["label"].is_null().to_list() == older
@@ -33,13 +42,38 @@ def test_training_patients_are_recognised_but_never_by_a_bare_id(coronet, demo, 
         )
 
 
+def test_no_real_stranger_is_taken_for_a_training_patient(coronet, data):
+    [sheet] = (data / "z-alizadeh-sani").glob("*.xlsx")
+    options = ("--outcome", "Cath", "--positive", "CAD")
+    coronet("import", sheet, "--dataset", "recoded", "--recode", "Sex:Fmale=female", *options)
+    coronet("import", sheet, "--dataset", "copy", *options)
+    coronet("cohort", "save", "older", "--dataset", "recoded", "--where", "age>=58")
+    run = train(coronet, "recoded", "cad", "--model", "logistic", "--cohort", "older")
+    own, copy = (coronet("predict", run, "--dataset", name).table() for name in ("recoded", "copy"))
+    ages = coronet("export", "patients", "--dataset", "copy").table()["age"]
+    assert own["in_training"].to_list() == copy["in_training"].to_list() == (ages >= 58).to_list()
+
+
+def test_a_validation_is_reported(coronet, demo, tmp_path):
+    coronet("cohort", "save", "older", "--dataset", "demo-cad", "--where", "age>=58")
+    run = train(coronet, "demo-cad", "cad", "--model", "logistic", "--cohort", "older")
+    asked = ("predict", run, "--dataset", "demo-cad", "--report", tmp_path / "report")
+    found = json.loads(coronet(*asked, "--json").out)
+    page = (tmp_path / "report" / "report.html").read_text(encoding="utf-8")
+    assert (
+        f"in {found['cases']} patients, with 95% intervals: AUC {found['metrics']['auc']['value']:.3f}"
+        in page
+    )
+    assert "nothing to validate on" in coronet(*asked, "--cohort", "older", status=2).err
+
+
 def test_absent_variables_and_strange_values_are_named(coronet, demo, write):
     run = train(coronet, "demo-cad", "cad", "--model", "logistic", "--variables", "age,sex,diabetes")
     coronet("import", write("new.csv", "id,AGE,Sex\n1,60,m\n2,18,f\n3,62,Fmale\n"), "--dataset", "new")
     outcome = coronet("predict", run, "--dataset", "new")
-    assert "diabetes is absent" in outcome.err
+    assert "diabetes was not recorded" in outcome.err
     assert outcome.table()["unlike_training"].to_list() == [None, "age", "sex"]
-    assert "absent" not in coronet("predict", run, "--dataset", "new", "--shared").err
+    assert "not recorded" not in coronet("predict", run, "--dataset", "new", "--shared").err
     coronet("import", write("bare.csv", "id,age\n1,60\n"), "--dataset", "bare")
     assert "lacks most" in coronet("predict", run, "--dataset", "bare", status=2).err
 
