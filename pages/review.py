@@ -16,6 +16,8 @@ left, middle, right = st.columns([2, 3, 4], vertical_alignment="bottom")
 with left:
     dataset = pick_dataset()
 queue = {row["case_id"]: row for row in review_queue(dataset.name).iter_rows(named=True)}
+if not queue and not dataset.lesions:
+    dead_end("Only pullbacks need a review, and this dataset has none.", "cohort", "Go on to its cohort")
 if not queue:
     dead_end("This dataset has no lumen profiles to review.", "data", "Import pullbacks")
 with middle:

@@ -47,7 +47,9 @@ def against(lead: str, pairs: Sequence[Comparison]) -> str:
         "lower": [name for name, gap in gaps.items() if gap < 0],
     }
     if not gaps:
-        return f"No difference from {lead} in AUC is clear on these patients (Holm-adjusted p ≥ 0.05)."
+        return (
+            f"On these patients, no model's AUC differs clearly from that of {lead} (Holm-adjusted p ≥ 0.05)."
+        )
     found = " and ".join(f"{side} than that of {'; '.join(those)}" for side, those in sides.items() if those)
     return f"The AUC of {lead} is clearly {found} (Holm-adjusted p < 0.05)."
 

@@ -98,7 +98,24 @@ def feature_study(results: Results) -> FeatureStudy:
         variants[parts[0].top_features, parts[0].method, parts[0].voting] = held_out.replace(
             scores=scores, predicted=predicted
         )
-    return FeatureStudy(final, [model for model, _ in fitted], variants)
+    words = in_words(load_snapshot(results.run).cases)
+    return FeatureStudy(_renamed(final, words), [_renamed(model, words) for model, _ in fitted], variants)
+
+
+def _renamed(model: RankedModel, words: dict[str, str]) -> RankedModel:
+    """To be read, and no longer to predict."""
+
+    def said(name: str) -> str:
+        return words.get(name, name)
+
+    correlation = model.correlation.replace(
+        names=tuple(map(said, model.correlation.names)),
+        pruned={said(name): said(other) for name, other in model.correlation.pruned.items()},
+    )
+    ranking = [
+        each.replace(name=said(each.name), duplicate_of=said(each.duplicate_of)) for each in model.ranking
+    ]
+    return model.replace(ranking=tuple(ranking), correlation=correlation)
 
 
 def drift_corrections(results: Results) -> pl.DataFrame:
