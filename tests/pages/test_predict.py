@@ -61,7 +61,9 @@ def test_results_open_on_the_chosen_datasets_run_and_leave_that_choice_alone(das
 
     own = train(coronet, "demo-cad", "cad", "--model", "logistic", "--seed", "1")
     newer = train(coronet, "demo", "ffr", "--model", "mla")
-    dashboard.open(f"results?run={newer}")
+    dashboard.open()
+    dashboard.press("Open its results")
+    expect(dashboard.page).to_have_url(re.compile(f"results.*{newer}"))
     visit("Cohort")
     dashboard.choose("Dataset", "demo-cad")
     visit("Results")
