@@ -1,9 +1,14 @@
-"""Counting the cases that an import adds, changes or removes."""
+"""Counting the cases and values that an import adds, changes or removes."""
 
 from collections import Counter
 from collections.abc import Container
 
+import polars as pl
+
+from registry.readers.messages import counted
 from registry.store import transaction
+
+MOST_COLUMNS = 12
 
 
 def content_hashes(dataset: str) -> dict[str, dict[str, int]]:
@@ -41,3 +46,36 @@ def count_changes(
         for case_id, content in after.items()
         if case_id in given or before.get(case_id) != content
     ) + Counter(removed=len(before.keys() - after.keys()))
+
+
+def value_hashes(dataset: str) -> pl.DataFrame:
+    """A hash of each stored value, for `changed_columns` to compare with."""
+    with transaction() as database:
+        sql = "SELECT variable, case_id, hash(text) AS content FROM observations WHERE dataset = $dataset"
+        return database.frame(sql, dataset=dataset)
+
+
+def changed_columns(dataset: str, before: pl.DataFrame) -> tuple[list[str], list[str]]:
+    """A note on the columns that differ for cases that were stored and still are, and a warning on labels."""
+    if before.is_empty():
+        return [], []
+    after = value_hashes(dataset)
+    with transaction() as database:
+        rows = database.execute(
+            """SELECT variable, coalesce(role = 'label', false), count(*), count(earlier.content)
+               FROM earlier FULL JOIN later USING (variable, case_id)
+               LEFT JOIN (FROM variables WHERE dataset = $dataset) ON variable = name
+               WHERE earlier.content IS DISTINCT FROM later.content
+                   AND case_id IN (SELECT case_id FROM earlier INTERSECT SELECT case_id FROM later)
+               GROUP BY ALL ORDER BY 2 DESC, 3 DESC, 1""",
+            dataset=dataset,
+            earlier=before,
+            later=after,
+        ).fetchall()
+    columns = [f"{name} ({count:,})" for name, _, count, _ in rows[:MOST_COLUMNS]]
+    columns += [f"and {len(rows) - MOST_COLUMNS} more"] * (len(rows) > MOST_COLUMNS)
+    labels = [f"{name} for {counted(lost, 'case')}" for name, is_label, _, lost in rows if is_label and lost]
+    return (
+        [f"Columns that change, and for how many cases: {', '.join(columns)}."] * bool(columns),
+        [f"This changes stored labels: {', '.join(labels)}. Earlier runs used the old ones."] * bool(labels),
+    )

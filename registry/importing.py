@@ -8,7 +8,7 @@ import polars as pl
 from engine.errors import InputError
 from registry import datasets, identities, labels
 from registry.angiograms import store_angiograms
-from registry.changes import content_hashes, count_changes
+from registry.changes import changed_columns, content_hashes, count_changes, value_hashes
 from registry.files import Staging
 from registry.intake import OF_ANGIOGRAM, Intake
 from registry.observations import observe, settle
@@ -18,6 +18,7 @@ from registry.readers.cells import plain
 from registry.readers.columns import Values
 from registry.readers.records import Column
 from registry.readers.study import Study
+from registry.readers.suspect_rows import note_codes
 from registry.remarks import Remarks, describe_pullbacks, to_notes
 from registry.scan_merging import scan_notes, store_scans
 from registry.store import transaction
@@ -28,13 +29,17 @@ from registry.variables import edit_variable, list_variables, match_variable, wi
 class Summary:
     """`counts` says, for patients and for lesions, how many were added, changed, unchanged or removed,
     the like for pullbacks and images, and how many rows were unmatched, duplicate or implausible.
-    `need_spacing` names the spacings that each lesion lacks.
+    `need_spacing` names the spacings that each lesion lacks, and `strides` the step of its files' numbers,
+    where they skip. `warnings` are the notes that bear on results. Without labels, a dataset is not `trainable`.
     """
 
     counts: dict[str, Counter[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     need_spacing: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    strides: dict[str, int] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    trainable: bool = True
 
     def __str__(self) -> str:
         parts = [
@@ -50,11 +55,13 @@ def store_study(dataset: str, study: Study, intake: Intake, staging: Staging | N
 
     A dry run has no `staging`, and moves no files.
     """
-    summary = Summary(notes=list(dict.fromkeys(study.notes)), need_spacing=intake.need_spacing)
+    summary = Summary(
+        notes=list(dict.fromkeys(study.notes)), need_spacing=intake.need_spacing, strides=intake.strides
+    )
     given, waiting = study.patient_of, set(intake.waiting)
     remarks: Remarks = defaultdict(list)
     with transaction():
-        before = content_hashes(dataset)
+        before, values = content_hashes(dataset), value_hashes(dataset)
         datasets.touch(dataset, simulated=any(records.simulated for records in study.records))
         doubts = _store_tables(dataset, study, intake.kept, summary.notes)
         store_profiles(dataset, merge_profiles(dataset, study, intake, remarks))
@@ -67,7 +74,9 @@ def store_study(dataset: str, study: Study, intake: Intake, staging: Staging | N
                 remarks[note].append(request.case_id)
         settle(dataset)
         _apply_descriptions(dataset, study)
+        note_codes(_numbers(dataset, study), summary.notes)
         after = content_hashes(dataset)
+        changed, relabelled = changed_columns(dataset, values)
         if staging:
             for name in filter(None, [each.file for each in intake.profiles.values()] + angiogram_files):
                 staging.keep(name)
@@ -79,7 +88,8 @@ def store_study(dataset: str, study: Study, intake: Intake, staging: Staging | N
     summary.counts["pullbacks"] = +Counter({read: fresh, "unchanged": kept, "refused": named - fresh - kept})
     summary.counts["images"] = +Counter({read: len(angiogram_files) + scans.pop("read", 0)}) + scans
     summary.counts["rows"] = +doubts
-    summary.notes += describe_pullbacks(list(intake.profiles.values())) + to_notes(remarks)
+    summary.notes += describe_pullbacks(list(intake.profiles.values())) + changed + to_notes(remarks)
+    summary.warnings = relabelled + to_notes(intake.warnings)
     summary.failures = sorted(intake.failures)
     return summary
 
@@ -117,6 +127,18 @@ def _store_tables(dataset: str, study: Study, kept: set[str], notes: list[str]) 
             )
         _add_cases(dataset, table.ids, table.name, numbered=False)
     return doubts
+
+
+def _numbers(dataset: str, study: Study) -> dict[str, pl.Series]:
+    """What all of the study's tables give for each input that the dataset takes for a number."""
+    inputs = {
+        plain(each.name) for each in list_variables(dataset) if (each.role, each.kind) == ("input", "number")
+    }
+    parts = defaultdict(list)
+    for column in (column for records in study.records for column in records.columns):
+        if plain(column.name) in inputs:
+            parts[column.name].append(column.values.number.drop_nulls())
+    return {name: pl.concat(numbers) for name, numbers in parts.items()}
 
 
 def _store_angiograms(dataset: str, intake: Intake, remarks: Remarks) -> list[str]:

@@ -1,5 +1,6 @@
 """The slow half of an import: reading the files that are new or changed, with the registry's lock free."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
@@ -25,6 +26,7 @@ from registry.readers.pullbacks.pullback import ENTERED, GIVEN, Pullback, Spacin
 from registry.readers.pullbacks.requests import PullbackRequest
 from registry.readers.scans.decoding import Decoded, Imaging, decode_scan, open_scan
 from registry.readers.study import Study
+from registry.remarks import Remarks
 from registry.scan_merging import ReadScan
 from registry.scans import decoded_before
 from registry.shelving import shelve_angiogram, shelve_pullback
@@ -43,7 +45,8 @@ _OPTION_OF_FACT = {"contour_scale_mm": "pixel_spacing_mm"}
 class Intake:
     """`waiting` is what a dry run found sound but did not read; `kept` the lesions whose file is as before.
 
-    Each of `angiograms` comes with its row and its notes.
+    Each of `angiograms` comes with its row and its notes. `strides` has the step of the file numbers of lesions
+    that lack a frame spacing, and `warnings` the lesions of which a dry run has something to say.
     """
 
     profiles: dict[str, Profile] = field(default_factory=dict)
@@ -53,11 +56,15 @@ class Intake:
     waiting: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     need_spacing: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    strides: dict[str, int] = field(default_factory=dict)
+    warnings: Remarks = field(default_factory=lambda: defaultdict(list))
 
     def fail(self, case_id: str, path: Path, error: InputError, what: str = "Lesion") -> None:
         self.failures.append(f"{what} {case_id}, {named(path, error)}")
         if isinstance(error, SpacingNeeded):
             self.need_spacing[case_id] = error.names
+            if error.stride > 1 and "frame_spacing_mm" in error.names:
+                self.strides[case_id] = error.stride
 
 
 @dataclass(frozen=True)
@@ -138,11 +145,15 @@ def _pullback_jobs(
             elif is_table(path):
                 succeed(run())
             elif dry_run:
-                _check_headers(path, replace(request, options=options))
+                for warning in _check_headers(path, replace(request, options=options)):
+                    intake.warnings[warning].append(case_id)
                 intake.waiting.append(case_id)
             else:
                 yield _Job(run, succeed, partial(intake.fail, case_id, path))
         except InputError as error:
+            absent = [each for each in (path, request.options.mask) if each and not os.path.lexists(each)]
+            if study.uploaded and absent and not absent[0].suffix:
+                error = InputError(f"{error} To upload a folder, put it in a zip with the sheet.")
             intake.fail(case_id, path, error)
 
 
@@ -244,11 +255,13 @@ def _entered_before(earlier: Profile | None, content: str, request: PullbackRequ
     return {name: value for name, value in entered.items() if getattr(request.options, name) is None}
 
 
-def _check_headers(path: Path, request: PullbackRequest) -> None:
-    from registry.readers.pullbacks.from_images import open_pullback  # OpenCV and pydicom load slowly
+def _check_headers(path: Path, request: PullbackRequest) -> list[str]:
+    """Refuse what the headers show to be unusable, and give their warnings."""
+    from registry.readers.pullbacks import from_images  # OpenCV and pydicom load slowly
 
     with naming(path):
-        numbers = open_pullback(path, request.options)[0].numbers
+        stack, facts = from_images.open_pullback(path, request.options)
         for limit in request.limits.values():
             if limit is not None:
-                check_frame(limit, min(numbers), max(numbers))
+                check_frame(limit, min(stack.numbers), max(stack.numbers))
+    return from_images.skipped_frames(stack, facts)

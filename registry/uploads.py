@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
@@ -56,6 +57,22 @@ def unpack(uploads: Sequence[tuple[str, IO[bytes]]], folder: Path) -> Path:
     while len(inner := entries(folder)) == 1 and inner[0].is_dir():
         folder = inner[0]
     return folder
+
+
+def suggest_name(names: Sequence[str]) -> str:
+    """A dataset's name from those of the uploaded files: the words that they all start with.
+
+    >>> [suggest_name(names) for names in (["a.csv"], ["site_a.csv", "site_b.csv"], ["01_1.png", "01_7.png"])]
+    ['a', 'site', 'study']
+    >>> suggest_name(["patients.csv", "pat01.dcm"])
+    'study'
+    """
+    stems = [Path(name).stem for name in names]
+    if len(stems) == 1:
+        return stems[0]
+    columns = zip(*(re.split(r"([\W_]+)", stem) for stem in stems), strict=False)
+    common = "".join(words[0] for words in takewhile(lambda words: len(set(words)) == 1, columns))
+    return re.sub(r"^[\W_]+|[\W_]+$", "", common) if sum(map(str.isalpha, common)) >= 3 else "study"
 
 
 def _rewound(content: IO[bytes]) -> IO[bytes]:

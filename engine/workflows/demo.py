@@ -40,9 +40,13 @@ def make_demo(
         for name, task in pictured.items():
             folders[name] = root / task
             IMAGE_STUDIES[task](seed=seed).write(folders[name])
-        return {
+        summaries = {
             name: import_study([path], name, ImportOptions(), replace=True) for name, path in folders.items()
         }
+    for summary in summaries.values():  # Advice on these files is nothing that the user could act on.
+        summary.notes.clear()
+        del summary.counts["rows"]
+    return summaries
 
 
 def first_run() -> Run:

@@ -23,6 +23,9 @@ from registry.store import transaction
 from registry.variables import find_variable, list_variables, withhold
 
 _IMAGING = Imaging(store_picture, central_thickness_um)
+_NO_LABELS = "With no labels, this dataset can be scored by a finished model, but not trained on. To train, "
+_LABEL_TABLES = "add a label column such as ffr, or choose the column that says who has CAD with --outcome."
+_LABEL_SCANS = "put the scans in a subfolder for each class, or give their labels in an images table."
 
 
 def import_study(
@@ -50,7 +53,12 @@ def import_study(
             if replace:
                 datasets.remove_patients(dataset)
             summary = store_study(dataset, study, intake, None if dry_run else staging)
-            for task in tasks_of(dataset):
+            tasks = tasks_of(dataset)
+            # A response that is measured on follow-up scans is known only once they are read.
+            if not tasks and not (dry_run and any(scan.visit == "follow-up" for scan in study.scans)):
+                summary.trainable = False
+                summary.warnings.append(_NO_LABELS + (_LABEL_SCANS if study.scans else _LABEL_TABLES))
+            for task in tasks:
                 summary.notes += [] if task.modality else _withhold_leaks(dataset, task)
             database.keep_changes = not dry_run
     if not dry_run:
@@ -71,5 +79,5 @@ def _withhold_leaks(dataset: str, task: Task) -> list[str]:
     withhold(dataset, leaks, f"{GIVES_AWAY} {task.label}")
     return [
         f"Kept for filtering only, because they all but determine {task.label}: {', '.join(leaks)}. "
-        "If they are known before the outcome, make them inputs with `coronet variables` or on the Data page."
+        "If they are known before the outcome, make them inputs with `coronet variables`."
     ]

@@ -15,6 +15,10 @@ from registry.readers.table import Table, read_table, to_table
 KINDS = ("patients", "lesions", "profiles", "images", "variables")
 
 
+class NoSpreadsheet(InputError):
+    """A folder has files, but no table that says what they are."""
+
+
 class Found(NamedTuple):
     """A table, its kind if its name tells, and the file or folder that the user gave."""
 
@@ -50,7 +54,10 @@ def find_tables(path: Path, options: ImportOptions, notes: list[str]) -> list[Fo
     elif tables:
         pictures = []
     else:
-        raise InputError(f"{path.name} holds no spreadsheet of patients or lesions. {HINT}")
+        raise NoSpreadsheet(
+            f"{path.name} holds no spreadsheet of patients or lesions. Pullbacks need a lesions sheet beside "
+            f"them, whose `file` column names each one's file or folder of frames. {HINT}"
+        )
     if len(found) > 1 and not named:
         notes.append(f"Read as tables of this study: {some([file.name for file in found])}.")
     exports = _named_files(tables, options)

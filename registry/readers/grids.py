@@ -49,7 +49,11 @@ def read_grids(path: Path) -> dict[str, Grid]:
         }
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    except (fastexcel.FastExcelError, csv.Error, zipfile.BadZipFile) as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path.name} is damaged, has a password, or is not a workbook: copy or save it again."
+        ) from error
+    except csv.Error as error:
         raise InputError(f"{path.name} is not a readable table: {str(error).splitlines()[0]}.") from error
     if any(grid.width > MOST_COLUMNS for grid in grids.values()):
         raise InputError(f"{path.name} is over the limit of {MOST_COLUMNS} columns.")

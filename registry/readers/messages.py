@@ -15,6 +15,14 @@ def some(names: Sequence[str]) -> str:
     return ", ".join(names) if len(names) <= 4 else f"{', '.join(names[:3])} and {len(names) - 3} more"
 
 
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def named(path: Path, error: InputError) -> str:
     """A refusal's cause, with the file's name in it once."""
     return str(error) if path.name in str(error) else f"{path.name}: {error}"

@@ -37,6 +37,7 @@ class Study:
     descriptions: dict[str, dict[str, str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     options: ImportOptions = field(default_factory=ImportOptions)
+    uploaded: bool = False
 
     @property
     def patient_of(self) -> dict[str, str]:
@@ -71,7 +72,7 @@ def read_study(
             raise InputError(
                 f"This dataset's CAD label comes from {column!r}. To change that, add --outcome cad."
             )
-    study = Study(notes=notes, options=options)
+    study = Study(notes=notes, options=options, uploaded=uploaded)
     pictures = []
     for kind, original, path in found:
         table = original if kind == "variables" else options.apply(original)

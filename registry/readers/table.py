@@ -11,6 +11,7 @@ import polars as pl
 from engine.errors import InputError
 from registry.readers import cells as cell
 from registry.readers.grids import SAMPLE_ROWS, Grid, read_grids
+from registry.readers.messages import counted
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,11 @@ def to_table(name: str, raw: Grid, columns: Sequence[str] = ()) -> Table:
             counts_rows = (
                 position == 1 and (texts.cast(pl.Int64, strict=False).diff() > 0).sum() == len(rows) - 1
             )
+            if texts.count() and columns:
+                advice = "separate them with commas" if len(columns) == 1 else "name every column"
+                raise InputError(
+                    f"{name}: {counted(len(columns), 'name')} for {grid.width} columns: {advice}."
+                )
             if texts.count() and not counts_rows:
                 row = rows[texts.is_not_null().arg_true()[0]] + 1
                 raise InputError(f"{name}, row {row}: column {position} has a value but no name.")
@@ -149,10 +155,9 @@ def to_table(name: str, raw: Grid, columns: Sequence[str] = ()) -> Table:
     )
     last = max(place for place, header in enumerate(headers) if header)
     if raw.delimiter and len(short := rows.filter(raw.cells[rows].to_series(last).is_null())):
-        notes.append(
-            f"{name}: {len(short)} rows, such as row {short[0] + 1}, end early. "
-            "Check that no cell is missing from their middle."
-        )
+        row = short[0] + 1
+        ending = f"row {row} ends" if len(short) == 1 else f"{len(short)} rows, such as row {row}, end"
+        notes.append(f"{name}: {ending} early. Check that no cell is missing from the middle.")
     return Table(name, pl.DataFrame(body), rows + 1, raw.delimiter, tuple(notes))
 
 

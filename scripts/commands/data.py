@@ -172,5 +172,7 @@ def _print_summary(title: str, summary: "Summary") -> None:
     print(f"{title}: {summary}")
     for note in summary.notes:
         tell(f"Note: {note}")
+    for warning in summary.warnings:
+        tell(f"Warning: {warning}")
     for failure in summary.failures:
         tell(f"Not imported: {failure}")

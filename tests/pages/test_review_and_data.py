@@ -84,7 +84,9 @@ def test_data(dashboard, write, coronet, tmp_path):
     page.locator("input[type=file]").set_input_files(zipped)
     dashboard.shows("The spacing of 1 pullback is not known")
     dashboard.enter("Frame spacing (mm)", "0.5")
-    dashboard.choose("Outcome", "result")
+    page.get_by_role("combobox", name="Outcome").click()  # `choose` ends with Escape, which empties this box
+    page.get_by_role("option", name="result").click()
+    dashboard.settle()
     dashboard.choose("Values that mean disease", "sick")
     page.get_by_text("Match columns, missing codes and recoding").click()
     page.wait_for_timeout(600)
@@ -104,3 +106,17 @@ def test_data(dashboard, write, coronet, tmp_path):
     type_into_cell(dashboard, 0.47, 1, "mg/dL")
     dashboard.shows("Saved.")
     assert list_variables("clinic")[1].title == "Chol (mg/dL)"
+
+
+def test_an_upload_with_no_sheet_then_no_labels(dashboard, write):
+    page = dashboard.page
+    dashboard.open("data")
+    page.locator("input[type=file]").set_input_files(write("rest.csv", "frame,lumen_area\n1,5\n2,6\n"))
+    dashboard.shows("The upload holds no spreadsheet")
+    dashboard.shows("What to bring")
+    page.locator("input[type=file]").set_input_files(write("new.csv", "patient_id,age\nA,50\nB,60\n"))
+    dashboard.shows("With no labels, this dataset can be scored")
+    dashboard.press("Import")
+    dashboard.shows("Imported into study")
+    dashboard.shows("Predict with a finished model")
+    assert not page.get_by_text("Train a model").count()

@@ -19,6 +19,7 @@ from registry.readers.table import Table
 PREVIEW_ROWS = 100
 MOST_VALUES = 50
 OWN = "a variable"
+_LABELLING = (["ffr"], ["pa", "pd"], ["cad"], ["cad_rads"], ["perfusion"], ["responsive"])
 _FIELDS = [
     name
     for name in dict.fromkeys(
@@ -50,8 +51,9 @@ def pick_options(source: Source, columns: str, sheet: str, reading: object) -> I
     left, right = st.columns(2)
     outcome = left.selectbox(
         "Outcome",
-        ["", *headers],
-        format_func=lambda header: header or "The column named ffr or cad, if there is one",
+        headers,
+        index=None,
+        placeholder=_outcome_placeholder(described),
         help="The column that says who has obstructive coronary disease.",
         key=f"outcome {key}",
     )
@@ -66,13 +68,26 @@ def pick_options(source: Source, columns: str, sheet: str, reading: object) -> I
         label = "Columns that may identify people are left out, unless you choose them here"
         keep = st.multiselect(label, identifying, key=f"keep {key}")
     options = replace(
-        options, outcome=outcome or None, positive=positive, ignore=ignore, categorical=categorical, keep=keep
+        options, outcome=outcome, positive=positive, ignore=ignore, categorical=categorical, keep=keep
     )
     with st.expander("Match columns, missing codes and recoding"):
         overwrite = st.checkbox(
-            "Overwrite: this corrects the sex, age or pictures of most known patients", key=f"over {key}"
+            "These files correct patients who are already stored",
+            help="An import that gives most stored patients another sex, age or pictures is refused, since its "
+            "ids may be other people's. Tick this if they are the same people.",
+            key=f"over {key}",
         )
         return _matched(described, headers, replace(options, overwrite=overwrite), key)
+
+
+def _outcome_placeholder(tables: Sequence[Table]) -> str:
+    for names in _LABELLING:
+        for table in tables:
+            if all(found := [find_field(table, name) for name in names]):
+                return f"Not needed: labels come from {' and '.join(filter(None, found))}"
+    if any(table.find("modality") for table in tables):
+        return "Not needed for scans: only for a CAD outcome"
+    return "No label column was recognised: choose one"
 
 
 def _show_preview(tables: Sequence[Table]) -> None:

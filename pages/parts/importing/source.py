@@ -7,7 +7,7 @@ import streamlit as st
 
 from pages.parts.memory import once
 from registry.files import Staging
-from registry.uploads import MOST_UPLOAD_MB, unpack
+from registry.uploads import MOST_UPLOAD_MB, suggest_name, unpack
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ def pick_source() -> Source | None:
         if not uploads:
             return None
         staging = Staging()
-        folder = unpack([(each.name, each) for each in uploads], staging.path)
-        return Source(folder, Path(uploads[0].name).stem, staging)
+        (root := staging.path / "The upload").mkdir()  # Messages call a folder by its name.
+        folder = unpack([(each.name, each) for each in uploads], root)
+        return Source(folder, suggest_name([each.name for each in uploads]), staging)
 
     return once("unpacked", [each.file_id for each in uploads], laid_out)

@@ -1,6 +1,7 @@
 """An import from its files to its summary."""
 
 import re
+from collections.abc import Collection
 from functools import partial
 
 import polars as pl
@@ -17,6 +18,9 @@ from pages.parts.text import escape
 from registry.datasets import list_datasets
 from registry.importing import Summary
 from registry.intake import Spacings
+from registry.readers.finding import NoSpreadsheet
+from registry.readers.messages import counted, some
+from registry.readers.pullbacks.pullback import explain_stride
 
 MOST_FAILURES_IN_FULL = 5
 _SPACINGS = {"pixel_spacing_mm": "Pixel spacing (mm)", "frame_spacing_mm": "Frame spacing (mm)"}
@@ -26,9 +30,14 @@ _WIDGETS = {
     r"--outcome( .+?(?= --positive))?": "“Outcome”",
     r"(?<=”) --positive": " and “Values that mean disease”",
     r"--categorical": "“Columns whose numbers are categories”",
+    r'add --missing "([^"]*)=(?!VALUE")([^"=]*)"': r"enter \2 as a missing code of \1, under “Match columns”",
     r'--missing( "[^"]*")?': "a missing code",
     r'--recode( "[^"]*")?': "use “Recode”",
     r'--map( "[^"]*")?': "“Match columns”",
+    r"--ignore (it|the column)": r"put \1 in “Columns to leave out”",
+    r"--keep COLUMN": "choose it in “Columns that may identify people”",
+    r"add --overwrite": "tick “These files correct patients who are already stored”, under “Match columns”",
+    r"with `coronet variables`": "under “Variables and deleting”",
 }
 
 
@@ -42,6 +51,8 @@ def show_import() -> None:
             show_guide()
     except InputError as error:
         st.error(_in_page_words(str(error)))
+        if isinstance(error, NoSpreadsheet):
+            show_guide()
     if imported := st.session_state.get("imported"):
         with outcome:
             _show_outcome(*imported)
@@ -66,12 +77,13 @@ def _prepare(source: Source) -> None:
     st.subheader("What this import will do")
     with st.spinner("Checking the files"):
         plan = once("plan", inputs, partial(run, dry_run=True))
-        if spacings := _ask_for_spacing(plan.need_spacing, source.path):
+        asked = plan.need_spacing
+        if spacings := _ask_for_spacing(asked, plan.strides, source.path):
             plan = once("spaced plan", (inputs, spacings), partial(run, dry_run=True, spacings=spacings))
     st.info(escape(f"{'Update' if known else 'New dataset'} {name}: {plan}."))
     if known and known.simulated:
         st.warning("This dataset is simulated, and whatever joins it will be marked as simulated too.")
-    _show_remarks(plan, "Will not be imported")
+    _show_remarks(plan, "Will not be imported", asked)
     with st.container(horizontal=True):
         pressed = st.button("Import", type="primary")
         if not source.staging and st.button("Read the files again"):
@@ -90,7 +102,7 @@ def _prepare(source: Source) -> None:
         st.rerun()
 
 
-def _ask_for_spacing(needed: dict[str, tuple[str, ...]], key: object) -> Spacings:
+def _ask_for_spacing(needed: dict[str, tuple[str, ...]], strides: dict[str, int], key: object) -> Spacings:
     """A value for all fills only what each lesion lacks, so it never overrides a file's own spacing."""
     if not needed:
         return {}
@@ -99,9 +111,12 @@ def _ask_for_spacing(needed: dict[str, tuple[str, ...]], key: object) -> Spacing
     }
     with st.container(border=True):
         st.write(
-            f"**The spacing of {len(needed)} pullback{'s' * (len(needed) > 1)} is not known.** Give it as the "
-            "console or the export's report states it."
+            f"**The spacing of {counted(len(needed), 'pullback')} is not known.** "
+            f"The console or the export's report states it{', but mind the frames left out' * bool(strides)}."
         )
+        for stride in sorted(set(strides.values())):
+            lesions = some([case_id for case_id in strides if strides[case_id] == stride])
+            st.warning(escape(f"{lesions}: {explain_stride(stride)}"))
         for_all = {
             name: column.number_input(
                 title,
@@ -144,18 +159,34 @@ def _show_outcome(name: str, summary: Summary) -> None:
         if summary.counts["pullbacks"]:
             link("pages/review.py", label="Review the lumens")
         link("pages/cohort.py", label="See the cohort")
-        link("pages/train.py", label="Train a model")
+        if summary.trainable:
+            link("pages/train.py", label="Train a model")
+        else:
+            link("pages/predict.py", label="Predict with a finished model")
     st.divider()
 
 
-def _show_remarks(summary: Summary, refused: str) -> None:
+def _show_remarks(summary: Summary, refused: str, asked: Collection[str] = ()) -> None:
+    """`asked` are the lesions whose spacing has boxes above."""
+    for warning in summary.warnings:
+        st.warning(_in_page_words(_pointing_at_boxes(warning, asked)))
     if summary.failures:
         with st.container(
             height=300 if len(summary.failures) > MOST_FAILURES_IN_FULL else "content", border=False
         ):
-            st.error(f"**{refused}**\n" + _bullets(summary.failures))
+            st.error(
+                f"**{refused}**\n" + _bullets([_pointing_at_boxes(each, asked) for each in summary.failures])
+            )
     if summary.notes:
         st.markdown(_bullets(summary.notes))
+
+
+def _pointing_at_boxes(message: str, asked: Collection[str]) -> str:
+    if not any(case_id in message for case_id in asked):
+        return message
+    for name, title in _SPACINGS.items():
+        message = message.replace(name, f"“{title}”")
+    return message.replace(" in the lesions table", " above")
 
 
 def _bullets(lines: list[str]) -> str:

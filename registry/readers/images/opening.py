@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from pydicom.misc import is_dicom
 
 from engine.errors import InputError
@@ -40,15 +39,9 @@ def _open_folder(folder: Path, as_mask: bool) -> Stack:
         return open_images(paths[0], as_mask)
     check_frame_count(folder.name, len(paths))
     if dicom:
-        stack = open_series(folder.name, paths)
-    else:
-        stack = join(folder.name, [open_bitmap(path, as_mask) for path in paths])
-        stack = replace(stack, stems=[path.stem for path in paths])
-    if not stack.places and np.diff(stack.numbers).max() > 1:
-        stack.notes.append(
-            "The files' numbers skip; the frame spacing is taken as from one file to the next."
-        )
-    return stack
+        return open_series(folder.name, paths)
+    stack = join(folder.name, [open_bitmap(path, as_mask) for path in paths])
+    return replace(stack, stems=[path.stem for path in paths])
 
 
 def _is_dicom(path: Path) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from statistics import median_low
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +38,6 @@ class Stack:
     loaders: Callable[[], Iterator[Loader]]
     stems: Sequence[str] = ()
     facts: dict[str, Fact] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
     burnt_in_text: bool = False
     timed: bool = False
     places: Sequence[float] = ()
@@ -51,6 +51,11 @@ class Stack:
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    @property
+    def stride(self) -> int:
+        """The usual step between the frames' numbers, where no positions say how far apart they are."""
+        return 1 if self.places or len(self) < 2 else median_low(np.diff(self.numbers).tolist())
 
     def frames(self) -> Iterator[NDArray]:
         return (load() for load in self.loaders())

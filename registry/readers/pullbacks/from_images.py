@@ -20,6 +20,7 @@ from registry.readers.pullbacks.pullback import (
     PullbackOptions,
     ReviewFrame,
     SpacingNeeded,
+    explain_stride,
 )
 
 _SMALLEST_SIDE = 32
@@ -112,13 +113,16 @@ def _spacings(stack: Stack, options: PullbackOptions) -> dict[str, Fact]:
             "Give it in millimetres in the lesions table.",
             *coarse,
             *missing,
+            stride=stack.stride,
         )
     if missing:
         timing = " (its frame timing is not trusted)" if stack.timed and "frame_spacing_mm" in missing else ""
+        skips = f" {explain_stride(stack.stride)}" * (stack.stride > 1 and "frame_spacing_mm" in missing)
         raise SpacingNeeded(
             f"{stack.name} does not state its spacing{timing}. "
-            f"Give {' and '.join(missing)} in the lesions table.",
+            f"Give {' and '.join(missing)} in the lesions table.{skips}",
             *missing,
+            stride=stack.stride,
         )
     return facts
 
@@ -153,8 +157,25 @@ def _are_masks(stack: Stack) -> bool:
     return False
 
 
+def skipped_frames(stack: Stack, facts: dict[str, Fact]) -> list[str]:
+    """What numbers that skip mean for the pullback's length, which only the user can confirm."""
+    if stack.places or np.diff(stack.numbers).max() == 1:
+        return []
+    frame_mm = float(facts["frame_spacing_mm"].value)
+    taken = f"At {frame_mm:g} mm a file, the pullback is {frame_mm * (len(stack) - 1):.4g} mm long."
+    if stack.stride == 1:
+        return [f"Some files' numbers are skipped, and no gap is left for them. {taken}"]
+    note, wider_mm = f"{explain_stride(stack.stride)} {taken}", frame_mm * stack.stride
+    if wider_mm <= _LARGEST_MM["frame_spacing_mm"]:
+        note += (
+            f" If {frame_mm:g} mm is the console's spacing, lengths and computed FFR will be wrong. "
+            f"Give frame_spacing_mm as {wider_mm:g} in the lesions table, and import with that."
+        )
+    return [note]
+
+
 def _notes(stack: Stack, facts: dict[str, Fact]) -> list[str]:
-    notes = list(stack.notes)
+    notes = skipped_frames(stack, facts)
     if stack.burnt_in_text:
         notes.append(BURNT_IN_TEXT)
     if np.diff(stack.places).max(initial=0) > 1.5:

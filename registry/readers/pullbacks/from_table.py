@@ -13,6 +13,7 @@ from registry.lumen.frames import screened
 from registry.readers.cells import plain, to_numbers
 from registry.readers.fact import Fact
 from registry.readers.grids import SAMPLE_ROWS, read_grids
+from registry.readers.messages import counted
 from registry.readers.pullbacks.pullback import (
     DISTAL_TO_PROXIMAL,
     GIVEN,
@@ -63,7 +64,8 @@ def read_frame_table(path: Path, options: PullbackOptions) -> Pullback:
         raise InputError(f"The lumen is over {2 * _WIDEST_RADIUS_MM} mm wide: sizes must be in millimetres.")
     if len(frame) > _MOST_FRAMES:
         raise InputError(f"There are {len(frame):,} frames, over the limit of {_MOST_FRAMES:,}.")
-    status, notes = _phases(table)[rows], []
+    status = _phases(table)[rows]
+    notes = _phase_notes(status)
 
     if header := table.find(*_POSITION):
         positions = table.numbers(header)
@@ -176,6 +178,13 @@ def _phases(table: Table) -> NDArray[np.str_]:
         if (initial == "d").any():
             return np.select([initial == "d", initial == "s"], ["ok", "systole"], "ungated")
     return np.full(table.cells.height, "ok")
+
+
+def _phase_notes(status: NDArray[np.str_]) -> list[str]:
+    counts = {"systolic": (status == "systole").sum(), "ungated": (status == "ungated").sum()}
+    left_out = " and ".join(counted(int(count), f"{word} frame") for word, count in counts.items() if count)
+    used = f"Only frames in diastole are used, {(status == 'ok').sum()} of {len(status)}"
+    return [f"{used}, which leaves out {left_out}."] if left_out else []
 
 
 def _direction(table: Table, frame: NDArray[np.int64], position_mm: Floats, options: PullbackOptions) -> Fact:

@@ -15,11 +15,18 @@ GIVEN, ENTERED = "lesions table", "entered at import"
 
 
 class SpacingNeeded(InputError):
-    """A refusal that the user can answer by giving the spacings in `names`."""
+    """A refusal that the user can answer by giving the spacings in `names`. `stride` is the stack's."""
 
-    def __init__(self, message: str, *names: str) -> None:
+    def __init__(self, message: str, *names: str, stride: int = 1) -> None:
         super().__init__(message)
-        self.names = names
+        self.names, self.stride = names, stride
+
+
+def explain_stride(stride: int) -> str:
+    return (
+        f"The files are numbered every {stride}, and the frame spacing is from one file to the next: "
+        f"{stride} times the console's if frames were left out."
+    )
 
 
 @dataclass(frozen=True)

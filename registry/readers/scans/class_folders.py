@@ -15,8 +15,8 @@ from registry.readers.table import Table
 
 _SUFFIXES = (*BITMAP_SUFFIXES, ".dcm", "")
 HINT = (
-    "For pictures, add an images table, or name a subfolder for each class: normal, ischemia, infarction, "
-    "abnormal or unlabelled for SPECT, and responsive or non-responsive for retinal OCT."
+    "For SPECT or retinal scans, add an images table, or name a subfolder for each class: normal, ischemia, "
+    "infarction, abnormal or unlabelled for SPECT, and responsive or non-responsive for retinal OCT."
 )
 _CLASSES: dict[str, dict[str, str]] = {
     **{word: {"modality": SPECT, "perfusion": name} for word, name in fields.SPELLINGS["perfusion"].items()},

@@ -100,7 +100,7 @@ def test_pictures_run_in_natural_order_and_tiff_by_page(tmp_path):
     for number, frame in zip((9, 10, 100), FRAMES, strict=True):
         Image.fromarray(frame).save(tmp_path / f"frame{number}.png")
     np.testing.assert_array_equal(decoded(tmp_path), FRAMES)
-    assert "skip" in open_images(tmp_path).notes[0]
+    assert open_images(tmp_path).numbers == [9, 10, 100]
     pictures = [Image.fromarray(frame) for frame in FRAMES]
     pictures[0].save(tmp_path / "all.tif", save_all=True, append_images=pictures[1:], compression="tiff_lzw")
     np.testing.assert_array_equal(decoded(tmp_path / "all.tif"), FRAMES)
