@@ -132,7 +132,9 @@ def expected_seconds(run: Run, name: str, repeats: int) -> float:
     took = run.summary["seconds"] * run.summary["folds"] / (run.summary["folds"] + 1)
     if name == "single-split":
         return took * (1 - TEST_SHARE) / (run.summary["folds"] - 1)
-    return took * (2 if name == "optimism" else sum(each.tenths for each in _trials(name, repeats, 0)) / 10)
+    if name == "optimism":  # `published` goes through the folds twice, and `nested` once.
+        return took * (0.5 if run.spec["protocol"] == "published" else 2)
+    return took * sum(each.tenths for each in _trials(name, repeats, 0)) / 10
 
 
 def carry_out(checkpoints: Checkpoints, job: Job) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Doing a run's units of work once: each is kept as it finishes, and a resumed run does only the rest."""
 
+import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -38,9 +39,11 @@ class Checkpoints:
         """Every unit's record. `keep` stores the rest of a result before its record says that it is done."""
         journal = Journal(self.run)
         missing = {number: unit for number, unit in wanted.items() if not self._path(number).exists()}
+        last = time.perf_counter()
         with closing(self.executor.run(missing, journal)) as results:
             for number, result in results:
-                journal.hear(number, {"done": 1.0})
+                before, last = last, time.perf_counter()
+                journal.hear(number, {"done": 1.0, "waited": last - before})
                 keep(number, result).save(self._path(number))
         return {number: kind.load(self._path(number)) for number in wanted}
 

@@ -47,6 +47,7 @@ class Progress:
     """How far a run is, and what its units have reported.
 
     Attributes:
+        seconds: The wall time that its finished units took, before any interruption too.
         losses: For each fold and each kind of loss or accuracy, its value at every epoch so far.
         choosing: The same of the cross-validation in which `published` chose the epoch.
         searches: What each fold's search tried or, under `published`, the one search of all folds.
@@ -54,6 +55,7 @@ class Progress:
 
     done: float
     seconds_left: float | None
+    seconds: float
     losses: dict[int, dict[str, list[float]]]
     choosing: dict[str, list[float]]
     searches: list[Tried]
@@ -65,9 +67,11 @@ def ask_to_stop(run: Run) -> None:
 
 def read_progress(run: Run) -> Progress:
     stages, curves, searches = {}, dict[int, dict[str, list[float]]](), {}
+    seconds = 0.0
     for path in run.folder.glob("progress*.jsonl"):
         notes, unit = _notes(path), int(path.stem.removeprefix("progress"))
         stages[unit] = notes[-1]["done"]
+        seconds += sum(note.get("waited", 0) for note in notes)
         # A unit that is done again gives its epochs again.
         for _, note in sorted({note["epoch"]: note for note in notes if "epoch" in note}.items()):
             if tried := from_numbers(note):
@@ -91,6 +95,7 @@ def read_progress(run: Run) -> Progress:
     return Progress(
         1.0 if run.status == "finished" else min(done, 0.99),
         seconds_left,
+        seconds,
         {unit: own for unit, own in sorted(curves.items()) if unit > FINAL},
         curves.get(CHOICES, {}),
         [tried for unit, tried in sorted(searches.items()) if unit != FINAL],

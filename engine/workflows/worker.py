@@ -29,7 +29,7 @@ from engine.training.units import Job
 from engine.training.workload import fit_seconds
 from engine.workflows.analyses import carry_out
 from engine.workflows.checkpoints import Checkpoints, tidy
-from engine.workflows.progress import Cancelled, Journal, ask_to_stop
+from engine.workflows.progress import Cancelled, Journal, ask_to_stop, read_progress
 from engine.workflows.results import store_held_out
 from engine.workflows.run_files import load_snapshot, spec_of
 from engine.workflows.supervising import mark_abandoned_runs, worker_has_started, worker_lock
@@ -117,7 +117,7 @@ def _finish(run: Run) -> None:
         checkpoints = Checkpoints(run, executor)
         summary, results = (carry_out(checkpoints, job), {}) if run.parent else _train(checkpoints, job, spec)
     summary.setdefault("device", device)
-    summary["seconds"] = max(summary.get("seconds", 0), time.monotonic() - started)
+    summary["seconds"] = max(read_progress(run).seconds, time.monotonic() - started)
     summary["versions"] = {"coronet": __version__} | {package: version(package) for package in _PACKAGES}
     with transaction():
         if runs.end_run(run.id, "finished", summary=summary):
@@ -148,8 +148,6 @@ def _train(checkpoints: Checkpoints, job: Job, spec: RunSpec) -> tuple[dict[str,
         "chosen": [each.chosen for _, each in sorted(records.items()) if each.chosen],
         "device": device,
         "slots": slots,
-        # Of a resumed run, the earlier fits count too.
-        "seconds": sum(seconds) / min(slots, len(seconds)),
         # Not the mean, since the first fit in each process also imports its libraries.
         "pace": median_low(seconds) / fit_seconds(job.family, job.settings, job.cases, spec.protocol, device),
     }

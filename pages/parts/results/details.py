@@ -36,11 +36,7 @@ def show_training(results: Results) -> None:
         value_text("auc", mean_fold_auc(results.held_out)),
         help="The headline AUC pools the scores of different folds' models, which tends to lower it a little.",
     )
-    if run.started_at and run.ended_at:
-        took.metric(
-            f"Time on the {run.summary['device'].upper()}",
-            duration((run.ended_at - run.started_at).total_seconds()),
-        )
+    took.metric(f"Time on the {run.summary['device'].upper()}", duration(run.summary["seconds"]))
     show_blocks(training_blocks(results), abreast=2)
     if results.task.modality:
         st.caption("Repeated splits, under Further tests, give the losses and the time over repeats.")

@@ -1,6 +1,7 @@
 import errno
 import json
 import random
+import re
 import socket
 import subprocess
 import sys
@@ -134,11 +135,14 @@ def test_resuming_does_only_what_is_left_of_a_run_or_an_analysis(coronet, monkey
     with pytest.raises(KeyboardInterrupt):
         worker.work()
     assert "interrupted" in coronet("runs").out
+    journal = run.folder / "progress1.jsonl"
+    journal.write_text(re.sub(r'"waited": [^}]+', '"waited": 3600', journal.read_text()))
     with monkeypatch.context() as upgraded:
         upgraded.setattr(Threshold, "version", Threshold.version + 1)
         assert "has changed" in coronet("resume", run.id, status=2).err
     assert json.loads(coronet("resume", run.id, "--json").out)["run"] == run.id
     assert len(fits) == 6 + 1
+    assert 3600 < current_run(run.id).summary["seconds"] < 3700
     assert "it is finished" in coronet("resume", run.id, status=2).err
 
     run = current_run(run.id)
