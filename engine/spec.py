@@ -74,6 +74,10 @@ class RunSpec(Value):
         }
 
     @property
+    def has_random_folds(self) -> bool:
+        return bool(self.options["folds"] and not self.options["folds_by"])
+
+    @property
     def protocols_differ(self) -> bool:
         """Whether `published` would train this model in another way than `nested`."""
         family, settings = self.entry.family, self.settings

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from engine.reporting.figures.performance import MOST_INSIDE
 from engine.reporting.sections import Caution
 from engine.workflows.comparing import compare_runs
 from engine.workflows.dme_experiments import labels_differ, sweep_blocks
@@ -83,7 +84,9 @@ reference = st.selectbox(
 )
 compared = compare_runs(finished, reference)
 with answer:
-    show_blocks([*map(Caution, compared.caveats), *compared.blocks()], abreast=2)
+    show_blocks(
+        [*map(Caution, compared.caveats), *compared.blocks()], abreast=1 if len(finished) > MOST_INSIDE else 2
+    )
 with st.container(border=True):
     show_repeats(compared)
 offer_report(finished, reference)

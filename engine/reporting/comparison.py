@@ -22,14 +22,20 @@ NOT_INDEPENDENT = Caution(
     "Repeats on the same patients are not independent. These tests show whether the order survives "
     "another split, not whether it holds for new patients: the paired differences answer that."
 )
-_DIAGNOSTIC = ("auc", "accuracy", "sensitivity", "specificity", "ppv", "npv")
+SAME_FOLDS = Caution(
+    "These folds are not random, so repeats differ only in the models' seeds, and say nothing of other splits."
+)
+_DIAGNOSTIC = ("auc_within", "auc", "accuracy", "sensitivity", "specificity", "ppv", "npv")
 _ERRORS = ("mae", "me", "mse", "correlation")
 _MOST_OPEN_PAIRS = 10
 
 
-def verdict(names: Sequence[str], pairs: Sequence[Comparison], reference: str | None) -> str:
+def verdict(
+    names: Sequence[str], pairs: Sequence[Comparison], reference: str | None, by_centre: bool = False
+) -> str:
     """`names` are in order of AUC."""
-    opening = f"The reference is {reference}." if reference else f"{names[0]} has the highest AUC."
+    highest = "AUC within centres. The paired tests are of the pooled AUC" if by_centre else "AUC"
+    opening = f"The reference is {reference}." if reference else f"{names[0]} has the highest {highest}."
     return f"{opening} {against(reference or names[0], pairs)}"
 
 

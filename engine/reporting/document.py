@@ -34,9 +34,8 @@ def report_files(title: str, subtitle: str, chapters: Sequence[Chapter]) -> dict
             placed["number"] = len(tables)
         elif isinstance(block, Figure):
             placed["number"], drawn = next(figures), vector_files(block.drawn, mark)
-            stem = (
-                f"figures/{placed['number']:02}-{chapter.name}-{re.sub(r'[^a-z]+', '-', block.title.lower())}"
-            )
+            words = re.sub(r"[^a-z0-9]+", "-", block.title.lower()).strip("-")
+            stem = f"figures/{placed['number']:02}-{chapter.name}-{words}"
             files.update({f"{stem}.{form}": content for form, content in drawn.items()})
             placed["image"] = base64.b64encode(drawn["svg"]).decode()
         return placed
@@ -70,7 +69,7 @@ def _workbook(tables: Sequence[tuple[Table, str]]) -> bytes:
             book.add_format({"num_format": f"{0:.{decimals}f}", "align": "left"}) for decimals in range(7)
         ]
         for number, (table, mark) in enumerate(tables, 1):
-            sheet = book.add_worksheet(f"{number} {re.sub(r'[^A-Za-z -]', '', table.title)}"[:31].strip())
+            sheet = book.add_worksheet(f"{number} {re.sub(r'[^A-Za-z0-9 -]', '', table.title)}"[:31].strip())
             sheet.write_string(0, 0, f"Table {number}. {table.title}", bold)
             sheet.write_string(1, 0, mark, warning)
             for column, values in enumerate(table.rows):

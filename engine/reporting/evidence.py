@@ -171,10 +171,10 @@ def few_events(held_out: HeldOut, variables: int) -> list[Caution]:
     ]
 
 
-def counted(held_out: HeldOut) -> str:
+def counted(held_out: HeldOut, level: str = "case") -> str:
     """The cases and patients, in words."""
     count = len(np.unique(held_out.patient_ids))
-    return cases_text(len(held_out), count, "case" if len(held_out) > count else "patient")
+    return cases_text(len(held_out), count, level if len(held_out) > count else "patient")
 
 
 def spread_caption(spreads: Sequence[MemberSpread]) -> str:

@@ -63,7 +63,11 @@ def ranking(study: FeatureStudy) -> list[Block]:
     tops = [each.name for model in study.folds for each in kept(model.ranking)[: model.top_features]]
     used = pl.Series("Feature", tops).value_counts(name=f"Folds of {len(study.folds)} that used it")
     best = pl.DataFrame(
-        {"Feature": each.name, "Best learner": each.learner, "Accuracy": f"{each.accuracy:.1%}"}
+        {
+            "Feature": each.name,
+            "Best learner": figures.learner_title(each.learner),
+            "Accuracy": f"{each.accuracy:.1%}",
+        }
         | {"Status": each.status + f" (as {each.duplicate_of})" * bool(each.duplicate_of)}
         for each in study.final.ranking
     )

@@ -1,7 +1,7 @@
 """Training a set of models on the same folds, and comparing runs on the cases they share."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -15,7 +15,7 @@ from engine.evaluation.predictions import HeldOut
 from engine.reporting import comparison as content
 from engine.reporting import training
 from engine.reporting.evidence import counted
-from engine.reporting.sections import Block, Caution
+from engine.reporting.sections import Block
 from engine.tasks import Task
 from engine.workflows import analyses
 from engine.workflows.dme_experiments import ablation_blocks, labels_differ
@@ -40,7 +40,8 @@ class Compared:
 
     @cached_property
     def summaries(self) -> dict[str, Summary]:
-        return {name: all_metrics(each) for name, each in self.shared.held_outs.items()}
+        by_centre = _by_centre(self.results.values())
+        return {name: all_metrics(each, by_centre) for name, each in self.shared.held_outs.items()}
 
     @cached_property
     def pairs(self) -> list[paired.Comparison]:
@@ -72,7 +73,8 @@ class Compared:
         accuracies = {name: each.run.summary["training_accuracy"] for name, each in self.results.items()}
         ids = {name: each.run.id for name, each in self.results.items()}
         return [
-            f"Held out, in {counted(first)}: " + content.verdict(names, self.pairs, self.reference),
+            f"Held out, in {counted(first, self.task.level)}: "
+            + content.verdict(names, self.pairs, self.reference, _by_centre(self.results.values())),
             *(() if any(self.shared.left_out.values()) else ablation_blocks(list(self.results.values()))),
             *content.ranking(models, self.summaries, accuracies, ids),
             *content.differences(self.pairs, self.reference or names[0]),
@@ -129,9 +131,8 @@ class Compared:
             results = np.array([[getattr(score, metric) for score in split] for split in splits], dtype=float)
             blocks += content.rank_tests(list(self.results), results, metric)
         blocks.append(content.NOT_INDEPENDENT)
-        settings = next(iter(self.results.values())).spec.settings
-        if settings.folds_by or not settings.folds:
-            blocks.append(Caution("These folds are not random, so repeats differ only in the models' seeds."))
+        if not next(iter(self.results.values())).spec.has_random_folds:
+            blocks.append(content.SAME_FOLDS)
         return blocks
 
 
@@ -155,8 +156,9 @@ def compare_runs(runs: Sequence[Run], reference: str | None = None, titled: bool
     shared = paired.shared_cases({name: each.held_out for name, each in results.items()})
 
     def ranked_auc(name: str) -> float | None:
-        by_centre = all(each.spec.options["folds_by"] for each in results.values())
-        return (by_centre and mean_fold_auc(shared.held_outs[name])) or pooled_auc(shared.held_outs[name])
+        return (_by_centre(loaded) and mean_fold_auc(shared.held_outs[name])) or pooled_auc(
+            shared.held_outs[name]
+        )
 
     order = sorted(results, key=lambda name: -(ranked_auc(name) or 0))
     return Compared(
@@ -179,6 +181,10 @@ def incomparable(runs: Sequence[Run]) -> str:
                     f"Runs {first.id} and {run.id} cannot be compared: their {what} differ ({one}, {other})."
                 )
     return ""
+
+
+def _by_centre(results: Iterable[Results]) -> bool:
+    return all(each.spec.options["folds_by"] for each in results)
 
 
 def _same_folds(first: HeldOut, other: HeldOut) -> bool:

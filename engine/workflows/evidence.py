@@ -8,7 +8,7 @@ from engine.evaluation.permutation import permutation_p_value
 from engine.evaluation.predictions import HeldOut
 from engine.reporting import analyses as found
 from engine.reporting import evidence, training
-from engine.reporting.comparison import against, differences
+from engine.reporting.comparison import SAME_FOLDS, against, differences
 from engine.reporting.sections import Block, Caution, Table
 from engine.reporting.tables import spread_table
 from engine.workflows.analyses import held_out_of, scores_of
@@ -76,7 +76,8 @@ def analysis_blocks(results: Results, analysis: Run) -> list[Block]:
         return found.permutation(results.tested_auc, scores)
     if name == "learning-curve":
         return found.learning_curve(scores)
-    return [*found.splits(scores), *(training.repeats(scores) if results.task.modality else ())]
+    fixed = [] if results.spec.has_random_folds else [SAME_FOLDS]
+    return [*fixed, *found.splits(scores), *(training.repeats(scores) if results.task.modality else ())]
 
 
 def analysis_json(results: Results, analysis: Run) -> dict[str, Any]:

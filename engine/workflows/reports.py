@@ -21,7 +21,7 @@ from engine.workflows.validation_chapter import validation_chapter
 from registry.runs import Run
 from registry.store import now
 
-_FIGURE = re.compile(r"\d{2,}-(comparison|validation|r[0-9a-f]{7})-[a-z-]+\.(svg|pdf)")
+_FIGURE = re.compile(r"\d{2,}-(comparison|validation|r[0-9a-f]{7})-[a-z0-9-]+\.(svg|pdf)")
 
 
 def build_report(runs: Sequence[Run], reference: str | None = None) -> dict[str, bytes]:

@@ -77,7 +77,7 @@ def headline(results: Scores) -> str:
         if name in summary
     )
     asked = f"{results.task.title}. Model: {results.spec.entry.title}."
-    return f"{asked} Held out, in {content.counted(results.held_out)}, with 95% intervals: {found}."
+    return f"{asked} Held out, in {content.counted(results.held_out, results.task.level)}, with 95% intervals: {found}."
 
 
 def _data(results: Results) -> list[str]:
@@ -189,7 +189,7 @@ def _known(results: Results, facts: dict[str, str]) -> dict[str, str]:
         "Participants": f"The cohort: {facts['Cohort']}.",
         "Outcome": f"For each {results.task.level}: {' or '.join(held_out.classes)}.",
         "Predictors": f"The model reads {' and '.join(inputs)}; see Methods.",
-        "Size of the study": f"{content.counted(held_out)}. {class_counts(results)}.",
+        "Size of the study": f"{content.counted(held_out, results.task.level)}. {class_counts(results)}.",
         "Missing values": "Counted under Participants; their handling is under Methods.",
         "Model and its tuning": f"{spec.entry.title}; see Methods, and the table of settings.",
         "Validation": f"{run.summary['folds']} folds by {by or 'patient'}; {spec.protocol} protocol.",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import streamlit as st
 
@@ -160,13 +160,19 @@ def pick_run(page: str, finished_only: bool = False) -> Run:
     _refuse_broken_link("run", runs, "finished run" if finished_only else "run")
     if not runs:
         dead_end("No run has finished yet.", "train", "Train a model")
-    own = [run_id for run_id, run in runs.items() if run.cohort.dataset == st.session_state.get("dataset")]
-    if own and remembered("run") not in runs:
+    titles = {run_id: run_title(run) for run_id, run in runs.items()}
+    if remembered("run") not in runs and (dataset := st.session_state.get("dataset")):
+        if not (own := [run_id for run_id, run in runs.items() if run.cohort.dataset == dataset]):
+            bare: dict[str, Any] = {
+                "placeholder": "A run of another dataset",
+                "label_visibility": "collapsed",
+            }
+            if other := beside.selectbox("Run", list(titles), None, titles.__getitem__, **bare):
+                remember(run=other)
+                st.rerun()
+            dead_end(f"The dataset {escape(dataset)} has no run to show yet.", "train", "Train a model")
         st.session_state["run"] = own[0]
-    follows = remembered("run") in runs or "dataset" not in st.session_state
     with beside:
-        run = runs[pick("Run", "run", list(runs), lambda run_id: run_title(runs[run_id]), bare=True)]
-    st.session_state["dataset of the run"] = run.cohort.dataset
-    if follows:
-        st.session_state["dataset"] = run.cohort.dataset
+        run = runs[pick("Run", "run", list(runs), titles.__getitem__, bare=True)]
+    st.session_state["dataset"] = st.session_state["dataset of the run"] = run.cohort.dataset
     return run

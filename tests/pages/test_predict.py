@@ -53,7 +53,7 @@ def test_validate_on_another_dataset_and_retrain_on_shared_variables(dashboard, 
     dashboard.shows("this case")
 
 
-def test_results_open_on_the_chosen_datasets_run_and_leave_that_choice_alone(dashboard, coronet):
+def test_results_open_on_the_chosen_datasets_run_and_leave_that_choice_alone(dashboard, coronet, write):
     def visit(name):
         dashboard.page.get_by_test_id("stTopNavLink").filter(has_text=name).click()
         expect(dashboard.page.locator("h1")).to_have_text(name)
@@ -70,3 +70,12 @@ def test_results_open_on_the_chosen_datasets_run_and_leave_that_choice_alone(das
     expect(dashboard.page).to_have_url(re.compile(own))
     visit("Train")
     expect(dashboard.page).to_have_url(re.compile("dataset=demo-cad"))
+
+    coronet("import", write("new.csv", "id,age\n1,60\n"), "--dataset", "untrained")
+    visit("Cohort")
+    dashboard.choose("Dataset", "untrained")
+    visit("Results")
+    dashboard.shows("untrained has no run to show yet")
+    dashboard.page.get_by_role("combobox", name="Run").click()
+    dashboard.page.get_by_role("option", name=newer).click()
+    dashboard.shows("ROC curve")

@@ -15,6 +15,9 @@ from engine.reporting.figures.training import epoch_curves
 from engine.reporting.text import METRICS, NOT_ESTIMABLE, estimate_text, value_text
 from engine.tasks import FFR_THRESHOLD
 
+MOST_INSIDE = 5
+"""With more curves, the legend stands beside the plot."""
+
 
 def roc(models: Mapping[str, HeldOut], lines: Sequence[dict[str, str]] = ()) -> go.Figure:
     """The first model in bold, and each with the point that its predicted classes reach.
@@ -24,18 +27,20 @@ def roc(models: Mapping[str, HeldOut], lines: Sequence[dict[str, str]] = ()) -> 
     if len((first := next(iter(models.values()))).classes) > 2:
         return class_roc(first)
     legend = {"orientation": "v", "x": 0.99, "xanchor": "right", "y": 0.02, "bgcolor": "rgba(0,0,0,0)"}
-    if len(models) > 5:
+    if len(models) > MOST_INSIDE:
         legend |= {"x": 1.02, "xanchor": "left", "y": 1, "yanchor": "top", "font_size": 11}
     drawn = figure("1 - specificity", "Sensitivity", 420, legend=legend)
     guide(drawn, (0, 1), (0, 1))
-    lines = lines or distinct_lines(list(models))
+    if not lines:
+        lines = distinct_lines(list(models))
+        lines[0] = lines[0] | {"dash": "solid"}
     for place, (model, held_out) in enumerate(models.items()):
         cutoffs, sensitivity, specificity = roc_curve(held_out.labels, held_out.score)
         drawn.add_scatter(
             x=1 - specificity,
             y=sensitivity,
             mode="lines",
-            line=lines[place] | ({"width": 1.5} if place else {"width": 3, "dash": "solid"}),
+            line=lines[place] | {"width": 1.5 if place else 3},
             name=f"{wrapped(model, 50)}: AUC {value_text('auc', pooled_auc(held_out))}",
             customdata=np.clip(cutoffs, 0, 1),
             hovertemplate="score ≥ %{customdata:.2f}: sensitivity %{y:.0%}, false positives %{x:.0%}<extra></extra>",

@@ -71,10 +71,26 @@ def selection_bars(selection: pl.DataFrame) -> go.Figure:
     return drawn.update_xaxes(range=(0, 1), tickformat=".0%")
 
 
+def learner_title(name: str) -> str:
+    """
+    >>> [learner_title(name) for name in ("svm-rbf", "forest-50", "naive-bayes")]
+    ['RBF SVM', 'forest of 50 trees', 'naive Bayes']
+    """
+    match name.split("-"):
+        case ["svm", kernel]:
+            return f"{kernel.replace('rbf', 'RBF')} SVM"
+        case ["forest", trees]:
+            return f"forest of {trees} trees"
+    return {"naive-bayes": "naive Bayes", "adaboost": "AdaBoost"}.get(name, name.replace("-", " "))
+
+
 def ranking_boxes(ranking: Sequence[Ranked], voters: int) -> go.Figure:
     """Each feature's best learner over the ranking folds. The top ones are in colour."""
     top = [each.name for each in ranking if each.status == "kept"][:voters]
-    names = [f"{each.name} ({each.learner if each.status == 'kept' else each.status})" for each in ranking]
+    names = [
+        f"{each.name} ({learner_title(each.learner) if each.status == 'kept' else each.status})"
+        for each in ranking
+    ]
     drawn = row_figure("Accuracy of its best learner in each ranking fold", names)
     for place, each in enumerate(ranking):
         colour = BLUE if each.name in top else GRAY

@@ -98,7 +98,7 @@ def _scatter(axes: Axes, trace: go.Scatter) -> Any:
         look |= {
             "marker": _SYMBOLS[trace.marker.symbol or "circle"],
             "markersize": (trace.marker.size or 6) * _POINTS_PER_PIXEL,
-            "markerfacecolor": _colour(trace.marker.color),
+            "markerfacecolor": _colour(trace.marker.color or trace.line.color),
             "markeredgewidth": 0,
         }
     return axes.plot(x, y, alpha=trace.marker.opacity or trace.opacity, **look)[0]
