@@ -29,12 +29,15 @@ class Usual(Value):
     levels: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, variable: Variable) -> Self:
+    def of(cls, variable: Variable, patient_ids: np.ndarray) -> Self:
         usual = cls(name=variable.name, kind=variable.kind, missing=variable.missing.mean())
         values = variable.values[~variable.missing]
         if variable.kind == "category":
-            levels, counts = np.unique(values, return_counts=True)
-            return usual.replace(levels=tuple(levels[counts > 1].tolist()))  # One alone would be a patient's.
+            held = set(zip(values.tolist(), patient_ids[~variable.missing].tolist(), strict=True))
+            levels, counts = np.unique([level for level, _ in held], return_counts=True)
+            return usual.replace(
+                levels=tuple(levels[counts > 1].tolist())
+            )  # Else it would tell of one patient.
         if not len(values):
             return usual
         low, high = np.percentile(values, [1, 99]).tolist()
@@ -63,8 +66,8 @@ class Familiarity(Value):
         by_dataset, _, by_inputs = case_marks(cases, dataset_identity)
         distinctive = are_distinctive(cases)
         return cls(
-            variables=tuple(map(Usual.of, cases.variables)),
-            lumen=tuple(map(Usual.of, lumen_variables(cases))),
+            variables=tuple(Usual.of(each, cases.patient_ids) for each in cases.variables),
+            lumen=tuple(Usual.of(each, cases.patient_ids) for each in lumen_variables(cases)),
             distinctive=distinctive,
             marks=np.unique(
                 np.r_[by_dataset, by_inputs[: len(cases) * distinctive], picture_marks(cases)[1]]

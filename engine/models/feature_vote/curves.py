@@ -40,7 +40,7 @@ class Steps(Value):
             common = {category.mode, *category.levels} if category else set()
             levels = tuple(sorted(common, key=lambda level: (labels[known][values == level].mean(), level)))
             points = np.arange(max(len(levels), 1), dtype=float)
-        elif len(values) and not np.allclose(values, values[0], rtol=1e-9, atol=0):
+        elif len(values) and not np.allclose(values, values[0], rtol=1e-8, atol=0):
             number = Number.fit(feature.name, values, marks_missing=False)
             assert number is not None
             decimals = -int(np.floor(np.log10((number.high - number.low) / FEWEST_STEPS)))
