@@ -13,6 +13,7 @@ from engine.workflows.training import current_runs
 from pages.parts.blocks import show_blocks
 from pages.parts.choices import dead_end, pick_dataset, pick_task, remember, remembered
 from pages.parts.comparing import evaluate_upload, offer_set, show_repeats
+from pages.parts.memory import once
 from pages.parts.reports import offer_report
 from pages.parts.runs import show_queue
 from pages.parts.text import escape, mark_simulated, show_caveats
@@ -82,11 +83,12 @@ reference = st.selectbox(
     help="Fewer tests have more power, but only a reference that you chose before seeing the results is fair.",
     width=420,
 )
-compared = compare_runs(finished, reference)
+compared = once("comparison", (finished, reference), lambda: compare_runs(finished, reference))
+blocks = once(
+    "compared", (finished, reference), lambda: [*map(Caution, compared.caveats), *compared.blocks()]
+)
 with answer:
-    show_blocks(
-        [*map(Caution, compared.caveats), *compared.blocks()], abreast=1 if len(finished) > MOST_INSIDE else 2
-    )
+    show_blocks(blocks, abreast=1 if len(finished) > MOST_INSIDE else 2)
 with st.container(border=True):
     show_repeats(compared)
 offer_report(finished, reference)
