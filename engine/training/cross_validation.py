@@ -60,19 +60,12 @@ def make_choices(
     family: type[Model], settings: Settings, cases: Cases, folds: np.ndarray, context: Context
 ) -> Settings:
     """The settings that every fold takes under `published`. A run spreads the same three steps as `units`."""
-    searching, rehearsing, settling = (
-        replace(context, report=part_of(context.report, step, 3)) for step in range(3)
-    )
-    settings = search_published(family, settings, cases, folds, searching)
     numbers = np.unique(folds).tolist() if family.rehearses else []
-    parts = [
-        replace(context, report=part_of(rehearsing.report, done, len(numbers)))
-        for done in range(len(numbers))
-    ]
-    rehearsals = [
-        rehearse_fold(family, settings, cases, folds, *own) for own in zip(parts, numbers, strict=True)
-    ]
-    return settle(family, settings, cases, folds, settling, rehearsals)
+    steps = len(numbers) + 2
+    parts = (replace(context, report=part_of(context.report, step, steps)) for step in range(steps))
+    settings = search_published(family, settings, cases, folds, next(parts))
+    rehearsals = [rehearse_fold(family, settings, cases, folds, next(parts), fold) for fold in numbers]
+    return settle(family, settings, cases, folds, next(parts), rehearsals)
 
 
 def search_published(

@@ -49,7 +49,7 @@ def nearly_among(cases: Cases, training: Cases) -> np.ndarray:
     )
     old, new = np.split(codes.astype(np.int32), [len(training)], axis=1)
     log_shares = np.log([np.bincount(own)[own] / len(training) for own in old])
-    log_ways = np.log([math.comb(len(columns), changed) * 1.0 for changed in range(most_changed + 1)])
+    log_ways = np.array([math.log(math.comb(len(columns), changed)) for changed in range(most_changed + 1)])
     for start in range(0, len(cases), step := max(1, _PAIRS_AT_ONCE // len(training))):
         changed = np.zeros((len(found[start : start + step]), len(training)), dtype=np.int16)
         for theirs, ours in zip(old, new[:, start : start + step], strict=True):

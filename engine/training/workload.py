@@ -34,10 +34,10 @@ def fit_seconds(
 ) -> float:
     """Of one fold, with the search that `nested` makes inside it."""
     if isinstance(settings, NetworkSettings):
-        seconds = _training(settings, len(cases), *(work := _profile_network(settings)), device)
-        if (
-            settings.design.wide and settings.architecture != "ann"
-        ):  # Too large to keep, so it explains at once.
+        work = _profile_network(settings)
+        seconds = _training(settings, len(cases), *work, device)
+        too_large_to_keep = settings.design.wide and settings.architecture != "ann"
+        if too_large_to_keep:
             held_out = len(cases) / (settings.folds or len(set(cases.patient_ids)))
             seconds += held_out * _PASSES_TO_EXPLAIN * settings.members * _row(*work, device)
     elif isinstance(settings, ImageSettings) and cases.images:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from engine import disk
 from engine.errors import InputError
-from engine.training.array_cache import forget
 from engine.workflows.run_files import load_snapshot
 from engine.workflows.saved_models import loaded_ids, loaded_path
-from registry import datasets, files, runs, saved_cohorts
+from engine.workflows.scans import sweep
+from registry import datasets, runs, saved_cohorts
 from registry.cohorts import Cohort, Condition
 from registry.observations import settle
 from registry.queries import count_cases
@@ -35,7 +35,7 @@ class Deletion:
             for run in self.runs():
                 runs.remove_run(run.id)
             self.remove()
-        if left := files.sweep(forget):
+        if left := sweep():
             raise InputError(
                 f"Deleted {self.subject}, but not {left[0]}: close any program that has it open. "
                 "It will go with the next import or deletion."

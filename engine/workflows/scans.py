@@ -1,6 +1,7 @@
 """A cohort's pictures: those that a model may read, and those that a page shows."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -13,9 +14,9 @@ from registry.readers.fields import SPECT
 from registry.scans import baseline_scans, contradicted_patients, sharing_patients
 
 
-def sweep() -> None:
+def sweep() -> list[Path]:
     """`files.sweep`, which here spares the cached arrays of the pictures that stay."""
-    files.sweep(forget)
+    return files.sweep(forget)
 
 
 def readable_scans(

@@ -32,8 +32,9 @@ from engine.workflows.checkpoints import Checkpoints, tidy
 from engine.workflows.progress import Cancelled, Journal, ask_to_stop, read_progress
 from engine.workflows.results import store_held_out
 from engine.workflows.run_files import load_snapshot, spec_of
+from engine.workflows.scans import sweep
 from engine.workflows.supervising import mark_abandoned_runs, worker_has_started, worker_lock
-from registry import files, runs
+from registry import runs
 from registry.runs import Run
 from registry.store import home, transaction
 
@@ -89,7 +90,7 @@ def _attend(run: Run) -> None:
     if found:
         tidy(found[0])
     else:
-        files.sweep()
+        sweep()
 
 
 def _cause(run: Run, fault: Exception) -> str:
