@@ -47,6 +47,7 @@ picked = right.multiselect(
     list(names),
     format_func=names.__getitem__,
     key="pick runs",
+    wrap=True,
     on_change=lambda: remember(runs=",".join(st.session_state["pick runs"]) or "none"),
 )
 finished = [runs[run_id] for run_id in picked if runs[run_id].status == "finished"]

@@ -47,13 +47,13 @@ def pairs_table(heading: str, values: Mapping[str, object]) -> pl.DataFrame:
 
 
 def settings_table(options: Mapping[str, object]) -> pl.DataFrame:
-    """Those that have a value, under the names that the Train page gives them."""
+    """Those in force, under the names that the Train page gives them."""
     return pairs_table(
         "Setting",
         {
             name.replace("_", " ").capitalize(): ("no", "yes")[value] if isinstance(value, bool) else value
             for name, value in options.items()
-            if value not in ("", None)
+            if value not in ("", None) and not (name == "folds" and options["folds_by"])
         },
     )
 
